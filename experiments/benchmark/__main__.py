@@ -1,4 +1,7 @@
-"""Measure speed and memory. Each job writes book/results/benchmark_JOB.json."""
+"""Measure speed and memory. Each job writes book/results/benchmark_JOB.json.
+
+With N threads, where N is more than one, the name ends in _N_threads.
+"""
 
 import subprocess
 import sys
@@ -41,7 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     [job] = options.jobs
     torch.set_num_threads(options.threads)
     path = write_results(
-        f"benchmark_{job}",
+        f"benchmark_{job}" + f"_{options.threads}_threads" * (options.threads > 1),
         " ".join([parser.prog, job, *flags]),
         JOBS[job](options.quick),
         quick=options.quick,

@@ -99,6 +99,8 @@ def test_each_job_writes_its_file(job, tmp_path, monkeypatch):
         pytest.importorskip("transformers")
         pytest.importorskip("ctranslate2")
     monkeypatch.setattr(record, "ROOT", tmp_path)
-    main([job, "--quick", "--threads", str(torch.get_num_threads())])
-    written = json.loads((tmp_path / "runs" / "quick" / f"benchmark_{job}.json").read_bytes())
+    threads = torch.get_num_threads()
+    main([job, "--quick", "--threads", str(threads)])
+    name = f"benchmark_{job}.json" if threads == 1 else f"benchmark_{job}_{threads}_threads.json"
+    written = json.loads((tmp_path / "runs" / "quick" / name).read_bytes())
     assert written["results"] and job in written["command"]

@@ -54,6 +54,14 @@ def test_selecting_rows_equals_decoding_only_those(selections, gradients):
         same(torch.cat(steps, dim=1), model(source, target)[:, 2:], 1e-6)
 
 
+@pytest.mark.parametrize("rows", [[True, False, True], [0, -1]])
+def test_rows_may_be_selected_as_a_tensor_is_indexed(rows):
+    cache, owner, x = KVCache(), torch.nn.Identity(), torch.arange(3.0).view(3, 1, 1, 1)
+    cache.extend(owner, x, x)
+    cache.select(torch.tensor(rows))
+    assert cache.extend(owner, x[:2], x[:2])[0].flatten().tolist() == [0, 0, 2, 1]
+
+
 def test_beams_that_share_a_memory_equal_beams_with_a_copy_each():
     model = small_model()
     target, memory = torch.randint(3, 7, (6, 4)), model.encode(SOURCE)

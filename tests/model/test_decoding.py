@@ -1,6 +1,7 @@
 """Greedy decoding and beam search with a model."""
 
 import math
+from types import MethodType
 
 import pytest
 import torch
@@ -11,6 +12,12 @@ from transformer.model.schemes import POSITIONS
 
 SOURCE = torch.tensor([[4, 5, 6, 2], [6, 2, 0, 0], [5, 3, 2, 0]])
 both = pytest.mark.parametrize("decode", [greedy_decode, beam_search])
+
+
+@pytest.fixture(autouse=True)
+def small_tiles(monkeypatch):
+    """So that three sentences and 2,000 tokens are enough to be ranked tile by tile."""
+    monkeypatch.setattr("transformer.model.top_k.TILE", 1000)
 
 
 def leaning(logits, **changes):
@@ -83,17 +90,51 @@ def test_a_wide_beam_is_exhaustive_with_every_position_scheme(positions):
         assert ids_of(found) == ids and found.score == pytest.approx(score, abs=1e-5)
 
 
-def test_beam_scores_hold_with_a_vocabulary_large_enough_for_the_fast_top_k():
-    model = small_model(vocab_size=2000, tie_embeddings=False)
-    for row, found in zip(SOURCE, beam_search(model, SOURCE, alpha=0, max_length=6), strict=True):
+@both
+@pytest.mark.parametrize("scale_logits", [False, True])
+def test_scores_hold_with_a_vocabulary_large_enough_for_tiles(decode, scale_logits):
+    model = small_model(vocab_size=2000, tie_embeddings=False, scale_logits=scale_logits)
+    settings = {"alpha": 0} if decode is beam_search else {}
+    for row, found in zip(SOURCE, decode(model, SOURCE, max_length=6, **settings), strict=True):
         wanted = log_probability(model, row, [ids_of(found)]).item()
         assert found.score == pytest.approx(wanted, abs=1e-4)
 
 
 @both
-def test_weights_that_are_not_numbers_are_reported(decode):
+@pytest.mark.parametrize("on_the_class", [False, True])
+@pytest.mark.parametrize("part, name", [("", "decode"), ("embeddings", "logits")])
+def test_a_replaced_method_is_not_bypassed(decode, on_the_class, part, name, monkeypatch):
+    model = small_model(vocab_size=2000)
+    module = model.get_submodule(part)
+    plain = getattr(type(module), name)
+
+    def favouring(self, *inputs):
+        return plain(self, *inputs) + 50 * (torch.arange(2000) == 1234)
+
+    if on_the_class:
+        monkeypatch.setattr(type(module), name, favouring)
+    else:
+        setattr(module, name, MethodType(favouring, module))
+    assert [h.tokens for h in decode(model, SOURCE, max_length=2)] == [[1234, 1234]] * 3
+
+
+@both
+@pytest.mark.parametrize("precision", ["autocast", torch.bfloat16, torch.float64])
+def test_other_precisions_give_nearly_the_same_score(decode, precision):
+    model = small_model(vocab_size=2000)
+    wanted = [h.score for h in decode(model, SOURCE, max_length=3)]
+    with torch.autocast("cpu", enabled=precision == "autocast"):
+        found = decode(
+            model if precision == "autocast" else model.to(precision), SOURCE, max_length=3
+        )
+    assert [h.score for h in found] == pytest.approx(wanted, rel=0.03)
+
+
+@both
+@pytest.mark.parametrize("vocab_size", [7, 2000])
+def test_weights_that_are_not_numbers_are_reported(decode, vocab_size):
     with pytest.raises(ValueError, match="NaN"):
-        decode(leaning({4: math.nan}), SOURCE)
+        decode(leaning({4: math.nan}, vocab_size=vocab_size), SOURCE)
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,13 @@
-"""The fast ways to attention and to the top k, against their plain forms."""
-
-import math
+"""The fast ways to attention, against its plain form."""
 
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 
-from tests.model.small import same, same_with_gradients, seeded
+from tests.model.small import same, same_with_gradients
 from transformer.model.attention import Heads
 from transformer.model.kernels import LONG, SHORT
 from transformer.model.masks import causal_mask
 from transformer.model.scores import DotScore
-from transformer.model.top_k import BLOCK, top_k
 
 
 @pytest.mark.parametrize("keys", [1, 7, SHORT, SHORT + 1])
@@ -70,25 +65,3 @@ def test_one_context_may_serve_a_whole_batch():
     inputs = [torch.randn(batch, 2, 3, 4, requires_grad=True) for batch in (3, 1, 1)]
     wanted = heads.definition(*inputs, None, None)[0]
     same_with_gradients(heads(*inputs, None, None), wanted, inputs, 1e-5)
-
-
-@seeded(60)
-@given(
-    k=st.integers(1, 5),
-    width=st.integers(1, 8) | st.integers(20 * BLOCK, 23 * BLOCK),
-    kind=st.sampled_from(["random", "rising", "falling", "ties", "few are finite"]),
-)
-def test_top_k_equals_pytorchs(k, width, kind):
-    torch.manual_seed(width)
-    x = torch.randn(3, width)
-    x = {
-        "random": x,
-        "rising": x.sort().values,  # the best lie after the last whole block
-        "falling": x.sort(descending=True).values,  # the best share one block
-        "ties": x.round(),
-        "few are finite": x.masked_fill(x < 3, -math.inf),
-    }[kind]
-    values, columns = top_k(x, k)
-    assert torch.equal(values, x.topk(min(k, width)).values)
-    assert torch.equal(x.gather(1, columns), values)
-    assert all(len(set(row)) == len(row) for row in columns.tolist())

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from transformer.model.top_k import top_k
+from transformer.model.top_k import Logits, top_k
 from transformer.special import END, START
 
 
@@ -38,7 +38,7 @@ def length_penalty(length: int, alpha: float) -> float:
 
 
 def search(
-    next_token: Callable[[Tensor], Tensor],
+    next_token: Callable[[Tensor], Tensor | Logits],
     caps: Tensor,
     beam_size: int,
     alpha: float,
@@ -46,8 +46,9 @@ def search(
 ) -> list[Hypothesis]:
     """The best output for each sentence, of at most `caps` (B,) tokens.
 
-    `next_token` maps targets so far (rows, length) to log-probabilities (rows, V), with each
-    sentence's beams in consecutive rows. `select` hears which rows and sentences go on.
+    `next_token` maps targets so far (rows, length) to log-probabilities (rows, V), or to the
+    `Logits` that they follow from. Each sentence's beams are in consecutive rows. `select` hears
+    which rows and sentences go on.
     """
     best = [Hypothesis([], -math.inf, False)] * len(caps)
     live = list(range(len(caps)))  # the sentences that are still being searched

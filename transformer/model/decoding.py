@@ -1,6 +1,5 @@
 """Generating with a model: greedily, or by beam search (section 6.1)."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,9 +9,13 @@ from torch import Tensor, nn
 from transformer.checks import check_count, check_number
 from transformer.model.beam import Hypothesis, search
 from transformer.model.cache import KVCache
+from transformer.model.embedding import Embeddings
 from transformer.model.layers import Memory
+from transformer.model.top_k import Logits, log_probabilities, top_k
 from transformer.model.transformer import Transformer
 from transformer.special import END, PAD, START
+
+_AS_WRITTEN = [Transformer.decode, Embeddings.logits]
 
 
 def greedy_decode(
@@ -31,9 +34,9 @@ def greedy_decode(
         totals = torch.zeros(len(source), device=source.device)
         results = {}
         while len(rows):
-            log_prob, token = next_token(target).max(dim=-1)
-            target, totals = torch.cat([target, token[:, None]], dim=1), totals + log_prob
-            done = (token == END) | (caps[rows] == target.shape[1] - 1)
+            log_prob, token = top_k(next_token(target), 1)
+            target, totals = torch.cat([target, token], dim=1), totals + log_prob[:, 0]
+            done = (token[:, 0] == END) | (caps[rows] == target.shape[1] - 1)
             for row, ids, total in zip(rows[done], target[done], totals[done], strict=True):
                 results[int(row)] = Hypothesis.of(ids.tolist(), float(total))
             if done.any():
@@ -64,20 +67,25 @@ def beam_search(
 
 
 class NextToken:
-    """A model and its sources as a function from targets so far to log-probabilities."""
+    """A model and its sources as a function from targets so far to what `top_k` ranks."""
 
     def __init__(self, model: Transformer, source: Tensor) -> None:
         self.model, self.memory, self.cache = model, model.encode(source), KVCache()
+        # Tiles pay on a CPU and need float32. They would skip these, if a user had replaced them.
+        methods = model.decode, model.embeddings.logits
+        self.tiled = (
+            source.is_cpu
+            and self.memory.states.dtype == torch.float32
+            and not torch.is_autocast_enabled("cpu")
+            and [getattr(method, "__func__", None) for method in methods] == _AS_WRITTEN
+        )
 
-    def __call__(self, target: Tensor) -> Tensor:
-        new = target[:, self.cache.length :]
-        logits = self.model.decode(new, self.memory, self.cache)[:, -1].float()
-        # In place on a CPU: a second tensor of this size would not fit its cache.
-        log_probs = torch.log_softmax(logits, dim=-1, out=logits if logits.is_cpu else None)
-        if log_probs[:, END].isnan().any():
-            raise ValueError("the model's logits are not numbers (NaN); are its weights finite?")
-        log_probs[:, PAD] = log_probs[:, START] = -math.inf
-        return log_probs
+    def __call__(self, target: Tensor) -> Tensor | Logits:
+        new, embeddings = target[:, self.cache.length :], self.model.embeddings
+        if not self.tiled:
+            return log_probabilities(self.model.decode(new, self.memory, self.cache)[:, -1])
+        states = self.model.decode_states(new, self.memory, self.cache)[:, -1]
+        return Logits(states * embeddings.output_scale, embeddings.output)
 
     def select(self, rows: Tensor, sentences: Tensor | None) -> None:
         """Go on with these rows of the targets and, if given, only these sources."""

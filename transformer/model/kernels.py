@@ -33,6 +33,8 @@ def _short_attention(
 
     A CPU is slow on many short rows. Laid out this way, it takes all their softmaxes side by side.
     """
+    if mask is not None and mask.all():  # as for the newest token in decoding
+        mask = None
     lone = query.shape[2] == 1  # as in decoding: products this small are faster entry by entry
     scores = ((key * query).sum(dim=-1, keepdim=True) if lone else key @ query.mT).mT * scale
     if mask is not None:
