@@ -9,8 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from transformer import LayerNorm, Memory, smoothed_loss
-from transformer.model import attention, top_k
+from transformer import KVCache, LayerNorm, Memory, smoothed_loss
+from transformer.model import attention, decoding, products, top_k
 from transformer.model.decoding import NextToken
 from transformer.model.dropout import Dropout
 from transformer.training.loop import Objective
@@ -44,16 +44,36 @@ def _copy_memory_for_each_beam(self: NextToken, rows: Tensor, sentences: Tensor 
         self.memory = Memory(self.memory.states[rows], self.memory.mask[rows])
 
 
+class _PlainCache(KVCache):
+    """Stored batch first, and copied once to reorder it and again to extend it."""
+
+    @property
+    def length(self) -> int:
+        return next((key.shape[2] for key, _ in self._target.values()), 0)
+
+    def extend(self, owner: torch.nn.Module, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
+        if owner in self._target:
+            old = self._target[owner]
+            if (rows := self._rows.pop(owner, None)) is not None:
+                old = old[0].index_select(0, rows), old[1].index_select(0, rows)
+            key, value = torch.cat([old[0], key], dim=2), torch.cat([old[1], value], dim=2)
+        self._target[owner] = key, value
+        return key, value
+
+
 TRAINING: dict[str, Patch] = {
     "chunked_loss": lambda: patch.object(Objective, "forward", _whole_loss),
     "dropout_bits": lambda: patch.object(Dropout, "forward", _torch_dropout),
     "layer_norm_kernel": lambda: patch.object(LayerNorm, "forward", LayerNorm.definition),
     "short_attention": lambda: patch.object(attention, "dot_attention", _fused_attention),
+    "onednn": lambda: patch.object(products, "ONEDNN_PAYS", False),
 }
 DECODING: dict[str, Patch] = {
     "shared_memory": lambda: patch.object(NextToken, "select", _copy_memory_for_each_beam),
     "inference_mode": lambda: patch.object(torch, "inference_mode", nullcontext),
     "tiled_top_k": lambda: patch.object(top_k, "_by_tiles", lambda *_: None),
+    "one_copy_cache": lambda: patch.object(decoding, "KVCache", _PlainCache),
+    "onednn": TRAINING["onednn"],
     "short_attention": TRAINING["short_attention"],
 }
 

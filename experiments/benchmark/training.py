@@ -12,6 +12,7 @@ from experiments.benchmark.measuring import interleave, peak_megabytes, rounded,
 from experiments.benchmark.torch_peer import TorchPeer
 from experiments.benchmark.workloads import Workload, lengths, workload
 from transformer import Config, TrainConfig, Transformer, pad, train
+from transformer.model.products import linear
 from transformer.training.loop import Batch, TrainState, adam
 
 
@@ -59,11 +60,15 @@ def _against_peer(work: Workload, side: int) -> dict[str, Any]:
     peer = TorchPeer(model)
     a, b, product = torch.randn(3, side, side)
     steps = {"ours": updater(model, work.batches), "torch": lambda n: peer.update(*work.batches[n])}
-    products = {"products": lambda n: [torch.mm(a, b, out=product) for _ in range(4)]}
+    products = {
+        "torch_mm": lambda n: [torch.mm(a, b, out=product) for _ in range(4)],
+        "our_linear": lambda n: [linear(a, b).shape for _ in range(4)],
+    }
     seconds = interleave(steps | products, len(work.batches))
     tokens = np.array([int(lengths(target[:, 1:]).sum()) for _, target in work.batches])
     useful = np.array([operations(work.config, batch) for batch in work.batches])
-    rate = 4 * 2 * side**3 / seconds["products"]
+    rates = {name: 4 * 2 * side**3 / seconds[name] for name in products}
+    rate = max(rates.values(), key=np.median)  # the machine's rate is the best that we know of
 
     model.zero_grad()
     peer.zero_grad()
@@ -74,8 +79,9 @@ def _against_peer(work: Workload, side: int) -> dict[str, Any]:
         "rounds": len(work.batches),
         "tokens_a_second": {name: spread(tokens / seconds[name]) for name in steps},
         "times_torch": spread(seconds["torch"] / seconds["ours"]),
-        "product_gflops": spread(rate / 1e9),
+        "product_gflops": {name: spread(rates[name] / 1e9) for name in products},
         "share_of_product_rate": {name: spread(useful / seconds[name] / rate) for name in steps},
+        "share_of_torch_mm_rate": spread(useful / seconds["ours"] / rates["torch_mm"]),
         "peak_mb": peak,
         "memory_over_torch": rounded(peak["ours"] / peak["torch"]),
     }

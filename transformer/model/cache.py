@@ -15,19 +15,22 @@ class KVCache:
     def __init__(self) -> None:
         self._target: dict[nn.Module, tuple[Tensor, Tensor]] = {}
         self._source: dict[nn.Module, tuple[Tensor, Tensor]] = {}
+        self._rows: dict[nn.Module, Tensor] = {}  # selections that are not yet carried out
 
     @property
     def length(self) -> int:
         """How many target positions it holds, which is also the next position."""
-        return next((key.shape[2] for key, _ in self._target.values()), 0)
+        return next((len(key) for key, _ in self._target.values()), 0)
 
     def extend(self, owner: nn.Module, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
         """Append self-attention's new keys and values (B, H, T, d), and return all so far."""
+        key, value = key.movedim(2, 0), value.movedim(2, 0)  # stored with time first
         if owner in self._target:
+            rows = self._rows.pop(owner, None)
             old_key, old_value = self._target[owner]
-            key, value = torch.cat([old_key, key], dim=2), torch.cat([old_value, value], dim=2)
-        self._target[owner] = key, value
-        return key, value
+            key, value = _append(old_key, rows, key), _append(old_value, rows, value)
+        self._target[owner] = key, value = key.contiguous(), value.contiguous()
+        return key.movedim(0, 2), value.movedim(0, 2)
 
     def once(
         self, owner: nn.Module, project: Callable[[], tuple[Tensor, Tensor]]
@@ -40,9 +43,21 @@ class KVCache:
 
     def select(self, rows: Tensor, sentences: Tensor | None = None) -> None:
         """Go on with these target rows, in this order, and if given with these source rows."""
-        for kept, index in ((self._target, rows), (self._source, sentences)):
-            if index is not None:
-                for owner, (key, value) in kept.items():
-                    # The same as key[index], but index_select copies whole rows, and is faster.
-                    at = torch.arange(len(key), device=key.device)[index]
-                    kept[owner] = key.index_select(0, at), value.index_select(0, at)
+        for owner in self._target:
+            self._rows[owner] = self._rows[owner][rows] if owner in self._rows else rows
+        if sentences is not None:
+            for owner, (key, value) in self._source.items():
+                self._source[owner] = (
+                    key.index_select(0, sentences),
+                    value.index_select(0, sentences),
+                )
+
+
+def _append(old: Tensor, rows: Tensor | None, new: Tensor) -> Tensor:
+    """`cat([old[:, rows], new])`, in one copy instead of two."""
+    if rows is None or torch.is_grad_enabled():
+        return torch.cat([old if rows is None else old[:, rows], new])
+    both = new.new_empty(len(old) + len(new), *new.shape[1:])
+    torch.index_select(old, 1, rows, out=both[: len(old)])
+    both[len(old) :] = new
+    return both

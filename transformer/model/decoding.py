@@ -11,6 +11,7 @@ from transformer.model.beam import Hypothesis, search
 from transformer.model.cache import KVCache
 from transformer.model.embedding import Embeddings
 from transformer.model.layers import Memory
+from transformer.model.products import faster_linears
 from transformer.model.top_k import Logits, log_probabilities, top_k
 from transformer.model.transformer import Transformer
 from transformer.special import END, PAD, START
@@ -26,7 +27,7 @@ def greedy_decode(
     `max_length` counts generated tokens, and is by default each source's length plus 50.
     The score is the plain log-probability.
     """
-    with evaluating(model), torch.inference_mode():
+    with evaluating(model), torch.inference_mode(), faster_linears(model):
         next_token = NextToken(model, source)
         caps = length_caps(model, source, max_length)
         rows = torch.arange(len(source), device=source.device)  # those still being written
@@ -60,7 +61,7 @@ def beam_search(
     """
     check_count("beam_size", beam_size)
     check_number("alpha", alpha)
-    with evaluating(model), torch.inference_mode():
+    with evaluating(model), torch.inference_mode(), faster_linears(model):
         next_token = NextToken(model, source)
         caps = length_caps(model, source, max_length)
         return search(next_token, caps, beam_size, alpha, next_token.select)

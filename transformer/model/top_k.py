@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from transformer.model.products import linear
 from transformer.special import END, PAD, START
 
 COLUMNS = 64
@@ -37,7 +38,7 @@ def top_k(scores: Tensor | Logits, k: int) -> tuple[Tensor, Tensor]:
         worth_it = few_wanted and len(states) * len(matrix) > TILE
         if worth_it and (found := _by_tiles(states, matrix, k)):
             return found
-        scores = log_probabilities(states @ matrix.T)
+        scores = log_probabilities(linear(states, matrix))
     # Of equal tokens, max promises the first, and topk does not.
     return scores.max(dim=1, keepdim=True) if k == 1 else scores.topk(min(k, scores.shape[1]))
 
@@ -54,7 +55,7 @@ def _by_tiles(states: Tensor, matrix: Tensor, k: int) -> tuple[Tensor, Tensor] |
     lines: list[Tensor] = []
     columns = states.new_zeros(rows, COLUMNS)
     for tokens in matrix.split(COLUMNS * max(4, TILE // (COLUMNS * rows))):
-        tile = F.linear(in_bits, tokens).exp2_()
+        tile = linear(in_bits, tokens).exp2_()
         total += tile.sum(dim=1)
         if not lines:
             tile[:, PAD] = tile[:, START] = 0

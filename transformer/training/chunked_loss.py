@@ -10,6 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from transformer.model.products import add_product, linear
+
 CHUNK_ROWS = 512
 
 
@@ -45,7 +47,7 @@ class _ChunkedLoss(torch.autograd.Function):
             x = states[:, start : start + rows].flatten(0, 1)
             d_x, tiles, tops, sums = torch.zeros_like(x), [], [], []
             for block in blocks:  # each tile's softmax, still without its divisor
-                logits = x @ block.T
+                logits = linear(x, block)
                 gap = torch.sub(*logits.chunk(2)) if passes == 2 else None
                 tops.append(logits.amax(dim=1, keepdim=True))
                 tiles.append(logits.sub_(tops[-1]).exp_())
@@ -58,8 +60,8 @@ class _ChunkedLoss(torch.autograd.Function):
                 probs = tile.mul_(scale)
                 if gap is not None:
                     total += weight * _add_disagreement(probs, gap, weight)
-                d_x.addmm_(probs, block)
-                d_block.addmm_(probs.T, x)
+                add_product(d_x, probs, block)
+                add_product(d_block, probs.T, x)
             d_states[:, start : start + rows] += d_x.unflatten(0, (passes, -1))
         ctx.save_for_backward(d_states, d_matrix)
         return total / passes

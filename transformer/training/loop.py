@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from transformer.model.embedding import check_ids
+from transformer.model.products import faster_linears
 from transformer.model.transformer import Transformer, check_pairing
 from transformer.special import PAD
 from transformer.training import processes
@@ -68,10 +69,11 @@ class Objective(nn.Module):
     def forward(self, source: Tensor, target: Tensor, consistency: float = 0.0) -> Tensor:
         given, wanted = target[:, :-1], target[:, 1:]  # the shift
         real, embeddings = wanted != PAD, self.model.embeddings
-        passes = [
-            self.model.decode_states(given, self.model.encode(source))[real]
-            for _ in range(2 if consistency else 1)
-        ]
+        with faster_linears(self.model):
+            passes = [
+                self.model.decode_states(given, self.model.encode(source))[real]
+                for _ in range(2 if consistency else 1)
+            ]
         states = torch.stack(passes) * embeddings.output_scale
         return chunked_loss(states, embeddings.output, wanted[real], self.smoothing, consistency)
 
