@@ -1,17 +1,19 @@
 """oneDNN's products against PyTorch's usual ones. They run here whether or not they pay."""
 
+from functools import partial
 from unittest.mock import patch
 
 import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
+from torch.utils.checkpoint import checkpoint
+from torch.utils.flop_counter import FlopCounterMode
 
 from tests.model.small import same, same_with_gradients, small_model
-from transformer import beam_search, greedy_decode, pad, smoothed_loss
+from transformer import TrainConfig, beam_search, greedy_decode, pad, smoothed_loss, train
 from transformer.model import products
 from transformer.model.products import add_product, faster_linears, linear
-from transformer.training.loop import Objective
 
 pytestmark = pytest.mark.skipif(not products.HAS_ONEDNN, reason="this PyTorch has no oneDNN")
 SOURCE = pad([[3, 4, 5, 2], [6, 2], [5, 5, 2]])
@@ -59,13 +61,18 @@ def test_a_product_is_added_in_place(onednn):
     assert onednn.call_count == 1
 
 
-def test_training_gives_the_plain_loss_and_gradients(onednn):
+@pytest.mark.parametrize("recomputed", [False, True])
+def test_training_gives_the_plain_loss_and_gradients(onednn, recomputed):
     model, target = small_model().float(), pad([[1, 3, 4, 2], [1, 2], [1, 6, 2]])
-    found = Objective(model, 0.1)(SOURCE, target) / target[:, 1:].count_nonzero()
-    calls = onednn.call_count
-    wanted = smoothed_loss(model(SOURCE, target[:, :-1]), target[:, 1:], 0.1)
-    assert onednn.call_count == calls > 20
-    same_with_gradients(found, wanted, list(model.parameters()), 1e-4)
+    loss = smoothed_loss(model(SOURCE, target[:, :-1]), target[:, 1:], 0.1)
+    gradients = torch.autograd.grad(loss, list(model.parameters()))
+    assert not onednn.called
+    if recomputed:  # the backward pass then runs the block again, and must find it the same
+        block = model.encoder.layers[0].feed_forward
+        block.forward = partial(checkpoint, block.forward, use_reentrant=False)
+    [step] = train(model, [(SOURCE, target)], TrainConfig(1, clip_norm=None))
+    assert onednn.call_count > 20 and step.loss == pytest.approx(loss.item(), abs=1e-5)
+    same([p.grad for p in model.parameters()], list(gradients), 1e-4)
 
 
 def test_what_onednn_cannot_do_is_left_to_pytorch(onednn):
@@ -76,7 +83,9 @@ def test_what_onednn_cannot_do_is_left_to_pytorch(onednn):
             assert linear(x, weight).dtype == torch.bfloat16
         with patch.object(torch.backends, "mkldnn", enabled=False):
             linear(x, weight)
-    assert not onednn.called
+        with FlopCounterMode(display=False) as counter:
+            linear(x, weight)
+    assert not onednn.called and counter.get_total_flops() == 2 * 2 * 3 * 4
 
 
 @pytest.mark.parametrize("decode", [greedy_decode, beam_search])

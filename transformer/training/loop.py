@@ -69,11 +69,10 @@ class Objective(nn.Module):
     def forward(self, source: Tensor, target: Tensor, consistency: float = 0.0) -> Tensor:
         given, wanted = target[:, :-1], target[:, 1:]  # the shift
         real, embeddings = wanted != PAD, self.model.embeddings
-        with faster_linears(self.model):
-            passes = [
-                self.model.decode_states(given, self.model.encode(source))[real]
-                for _ in range(2 if consistency else 1)
-            ]
+        passes = [
+            self.model.decode_states(given, self.model.encode(source))[real]
+            for _ in range(2 if consistency else 1)
+        ]
         states = torch.stack(passes) * embeddings.output_scale
         return chunked_loss(states, embeddings.output, wanted[real], self.smoothing, consistency)
 
@@ -109,7 +108,8 @@ def train(
         state.optimizer.zero_grad()
         loss = 0.0
         for number, (source, target) in enumerate(group, 1):
-            with nullcontext() if number == len(group) else processes.without_sync(objective):
+            sync = nullcontext() if number == len(group) else processes.without_sync(objective)
+            with sync, faster_linears(model):
                 with torch.autocast("cuda", torch.bfloat16) if bfloat16 else nullcontext():
                     part = objective(source.to(device), target.to(device), consistency)
                 part = part / max(tokens, 1)
