@@ -1,7 +1,7 @@
 """Faster matrix products, on processors that PyTorch's usual library leaves half idle.
 
 PyTorch multiplies float32 matrices with MKL, which on AMD processors runs at the speed of AVX2
-even where they have AVX-512. It also ships oneDNN, which there is about twice as fast.
+even where they have AVX-512. It also ships oneDNN, which there is up to twice as fast.
 """
 
 from collections.abc import Iterator
