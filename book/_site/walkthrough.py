@@ -102,6 +102,14 @@ def drop_font_preloads(app: Sphinx, error: Exception | None) -> None:
         path.write_bytes(re.sub(rb'<link rel="preload" as="font"[^>]*>', b"", path.read_bytes()))
 
 
+def give_the_redirect_an_icon(app: Sphinx, error: Exception | None) -> None:
+    """At a page that names no icon, a browser asks the host's root for one, outside the site."""
+    path = Path(app.outdir, "index.html")
+    link = f'<link rel="icon" href="_static/{Path(app.config.html_favicon).name}" />\n'.encode()
+    if path.exists() and link not in path.read_bytes():
+        path.write_bytes(link + path.read_bytes())
+
+
 def setup(app: Sphinx) -> None:
     # Search quotes from each page that it finds, which a browser forbids under file://.
     app.add_js_file(None, body='DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY = location.host !== ""')
@@ -111,6 +119,7 @@ def setup(app: Sphinx) -> None:
     app.connect("autodoc-skip-member", skip_fields)
     app.connect("doctree-read", mark_captions)
     app.connect("build-finished", drop_font_preloads)
-    # Late, so that the theme has added its scripts and buttons.
+    # Late, so that the redirect has been written, and the theme has added its scripts and buttons.
+    app.connect("build-finished", give_the_redirect_an_icon, priority=900)
     app.connect("html-page-context", drop_thebe, priority=900)
     app.connect("html-page-context", offer_downloads, priority=900)

@@ -98,6 +98,12 @@ def test_every_link_leads_to_a_file_and_an_anchor_of_the_site(site, name):
             assert soup(target).find(id=unquote(link.fragment)), element
 
 
+def test_every_page_names_an_icon_of_the_site(site):
+    for path in [site / "index.html", site / "search.html", *site.glob("book/*.html")]:
+        icon = soup(path).select_one("link[rel~=icon]")
+        assert icon and (path.parent / icon["href"]).is_file(), path
+
+
 def test_chapters_are_numbered_straight_through_and_can_be_downloaded(site):
     for source in ROOT.glob("book/[0-9]*.ipynb"):
         document = soup(site / "book" / f"{source.stem}.html")
