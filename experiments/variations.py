@@ -1,11 +1,13 @@
 """The paper's Table 3 on `pronounce`, scaled down, with ten rows that the paper lacks.
 
-A little over an hour on one core. Resumes if stopped.
+About three core-hours, which `--workers` spreads over several cores. Resumes if stopped.
 """
 
 import math
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import fields
 from functools import partial
+from multiprocessing import get_context
 from typing import Any
 
 import torch
@@ -24,40 +26,40 @@ from transformer import (
     train,
 )
 
-# So few words that the base model sees each about 25 times, and starts to learn them by heart.
-WORDS, BATCH_TOKENS = 2000, 512
+# So few words that the base model sees each about 13 times, and starts to learn them by heart.
+WORDS, BATCH_TOKENS = 10_000, 1024
 BASE: dict[str, Any] = {
     "n_layers": 3,
-    "d_model": 32,
-    "d_ff": 128,
+    "d_model": 64,
+    "d_ff": 256,
     "n_heads": 4,
     "dropout": 0.1,
     "smoothing": 0.1,
-    "steps": 800,
+    "steps": 1100,
     "warmup_share": 0.15,
     "decay": "linear",
 }
-RATES = (0.003, 0.007, 0.015)
-SEARCH_SHARE = 0.5  # shorter runs end on the first plateau, and say little about the rate
+RATES = (0.002, 0.004, 0.008)
+SEARCH_SHARE = 0.5  # in shorter runs the warm-up is so brief that the lowest rate wins unfairly
 MAX_LENGTH = 20  # phonemes; a model that has learnt nothing may never end
 
 # For each row: its group in Table 3, what it changes here, and the paper's setting, perplexity and
-# BLEU. Layers and heads are half of the paper's, d_k an eighth, and the other widths a sixteenth.
+# BLEU. Layers and heads are half of the paper's, d_k a quarter, and the other widths an eighth.
 PAPER_ROWS: dict[str, tuple[str, dict[str, Any], str, float, float]] = {
     "base": ("base", {}, "base", 4.92, 25.8),
     "1 head": ("A", {"n_heads": 1}, "1 head", 5.29, 24.9),
     "2 heads": ("A", {"n_heads": 2}, "4 heads", 5.00, 25.5),
     "8 heads": ("A", {"n_heads": 8}, "16 heads", 4.91, 25.8),
     "16 heads": ("A", {"n_heads": 16}, "32 heads", 5.01, 25.4),
-    "d_k 2": ("B", {"d_k": 2}, "d_k 16", 5.16, 25.1),
-    "d_k 4": ("B", {"d_k": 4}, "d_k 32", 5.01, 25.4),
+    "d_k 4": ("B", {"d_k": 4}, "d_k 16", 5.16, 25.1),
+    "d_k 8": ("B", {"d_k": 8}, "d_k 32", 5.01, 25.4),
     "1 layer": ("C", {"n_layers": 1}, "2 layers", 6.11, 23.7),
     "2 layers": ("C", {"n_layers": 2}, "4 layers", 5.19, 25.3),
     "4 layers": ("C", {"n_layers": 4}, "8 layers", 4.88, 25.5),
-    "d_model 16": ("C", {"d_model": 16}, "d_model 256", 5.75, 24.5),
-    "d_model 64": ("C", {"d_model": 64}, "d_model 1024", 4.66, 26.0),
-    "d_ff 64": ("C", {"d_ff": 64}, "d_ff 1024", 5.12, 25.4),
-    "d_ff 256": ("C", {"d_ff": 256}, "d_ff 4096", 4.75, 26.2),
+    "d_model 32": ("C", {"d_model": 32}, "d_model 256", 5.75, 24.5),
+    "d_model 128": ("C", {"d_model": 128}, "d_model 1024", 4.66, 26.0),
+    "d_ff 128": ("C", {"d_ff": 128}, "d_ff 1024", 5.12, 25.4),
+    "d_ff 512": ("C", {"d_ff": 512}, "d_ff 4096", 4.75, 26.2),
     "no dropout": ("D", {"dropout": 0.0}, "no dropout", 5.77, 24.6),
     "dropout 0.2": ("D", {"dropout": 0.2}, "dropout 0.2", 4.95, 25.5),
     "no smoothing": ("D", {"smoothing": 0.0}, "no smoothing", 4.67, 25.3),
@@ -111,8 +113,23 @@ def trial(
     }
 
 
+def study(name: str, changes: dict[str, Any], quick: bool) -> dict[str, Any]:
+    """One row: the search for its rate, and its seeds."""
+    settings = BASE | changes
+    key = [WORDS, BATCH_TOKENS, settings]
+    run = partial(trial, settings, quick)
+    found = contest("variations", key, run, RATES, search_share=SEARCH_SHARE, quick=quick)
+    print(f"{name}: rate {found['rate']}, phoneme error {found['phoneme_error']}", flush=True)
+    return found
+
+
 def main() -> None:
-    quick = argument_parser(__doc__).parse_args().quick
+    parser = argument_parser(__doc__)
+    parser.add_argument("--workers", type=int, default=1, help="rows at a time, a thread each")
+    options = parser.parse_args()
+    quick, workers = options.quick, options.workers
+    if workers < 1:
+        parser.error(f"--workers must be at least 1, not {workers}")
     rows: dict[str, dict[str, Any]] = {
         name: {
             "group": group,
@@ -122,12 +139,17 @@ def main() -> None:
         for name, (group, changes, *paper) in PAPER_ROWS.items()
     }
     rows |= {name: {"group": "new", "changes": changes} for name, changes in NEW_ROWS.items()}
-    for name, row in rows.items():
-        settings = BASE | row["changes"]
-        key = [WORDS, BATCH_TOKENS, settings]
-        run = partial(trial, settings, quick)
-        row |= contest("variations", key, run, RATES, search_share=SEARCH_SHARE, quick=quick)
-        print(f"{name}: rate {row['rate']}, phoneme error {row['phoneme_error']}", flush=True)
+    jobs = (partial(study, quick=quick), rows, [row["changes"] for row in rows.values()])
+    if workers == 1:
+        found = list(map(*jobs))
+    else:
+        torch.set_num_threads(1)  # here too, since the results file names this process's threads
+        with ProcessPoolExecutor(
+            workers, get_context("spawn"), torch.set_num_threads, (1,)
+        ) as pool:
+            found = list(pool.map(*jobs))
+    for row, scores in zip(rows.values(), found, strict=True):
+        row |= scores
     results = {
         "base": BASE | {"batch_tokens": BATCH_TOKENS},
         "words": WORDS,
