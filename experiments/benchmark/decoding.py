@@ -8,7 +8,8 @@ import numpy as np
 from torch import Tensor
 
 from experiments.benchmark import plain
-from experiments.benchmark.decoding_peers import BEAM, Decode, ctranslate2, marian
+from experiments.benchmark.apart import ctranslate2_apart
+from experiments.benchmark.decoding_peers import BEAM, Decode, marian
 from experiments.benchmark.measuring import interleave, rounded, spread
 from experiments.benchmark.workloads import Workload, lengths, workload
 from transformer import Transformer, beam_search
@@ -40,7 +41,6 @@ def output_length(references: Tensor) -> int:
 
 def _against_peers(work: Workload) -> dict[str, Any]:
     model = work.endless_model()
-    decoders = {"ours": ours(model), "marian": marian(model), "ctranslate2": ctranslate2(model)}
     outputs: dict[tuple[str, int], list[list[int]]] = {}
 
     def contender(name: str) -> Callable[[int], None]:
@@ -51,7 +51,9 @@ def _against_peers(work: Workload) -> dict[str, Any]:
         return decode
 
     rounds, count = len(work.prompts), len(work.prompts[0][0])
-    seconds = interleave({name: contender(name) for name in decoders}, rounds)
+    with ctranslate2_apart(model) as ctranslate2:
+        decoders = {"ours": ours(model), "marian": marian(model), "ctranslate2": ctranslate2}
+        seconds = interleave({name: contender(name) for name in decoders}, rounds)
     for (name, number), found in outputs.items():
         if {len(ids) for ids in found} != {output_length(work.prompts[number][1])}:
             raise RuntimeError(f"{name} wrote outputs of another length, so the work is not equal")

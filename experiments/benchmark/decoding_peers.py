@@ -72,8 +72,8 @@ def _fill_marian_layer(to: Any, layer: Any) -> None:
 
 
 @torch.no_grad()
-def ctranslate2(model: Transformer) -> Decode:
-    """`Translator.translate_batch` in float32, on as many threads as torch has."""
+def ctranslate2(model: Transformer, threads: int = 1) -> Decode:
+    """`Translator.translate_batch` in float32."""
     from ctranslate2 import Translator
     from ctranslate2.specs import TransformerSpec
 
@@ -97,7 +97,7 @@ def ctranslate2(model: Transformer) -> Decode:
     spec.optimize()
     with tempfile.TemporaryDirectory() as folder:
         spec.save(folder)
-        peer = Translator(folder, compute_type="float32", intra_threads=torch.get_num_threads())
+        peer = Translator(folder, compute_type="float32", intra_threads=threads)
 
     def decode(source: Tensor, length: int) -> list[list[int]]:
         texts = [[names[i] for i in row if i != PAD] for row in source.tolist()]

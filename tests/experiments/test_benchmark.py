@@ -1,6 +1,7 @@
 """The benchmarks compare equal work. Nothing here asserts a time."""
 
 import json
+import multiprocessing
 from dataclasses import replace
 
 import pytest
@@ -10,6 +11,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from experiments import record
 from experiments.benchmark import decoding_peers, plain
 from experiments.benchmark.__main__ import JOBS, main
+from experiments.benchmark.apart import ctranslate2_apart
 from experiments.benchmark.measuring import interleave, peak_megabytes
 from experiments.benchmark.torch_peer import TorchPeer
 from experiments.benchmark.training import operations, updater
@@ -55,6 +57,20 @@ def test_the_decoding_peers_write_the_same_tokens(work, peer):
     expected = [h.tokens for h in beam_search(model, source, max_length=6)]
     assert len(set(map(tuple, expected))) > 4 and set(map(len, expected)) == {6}
     assert getattr(decoding_peers, peer)(model)(source, 6) == expected
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_ctranslate2_has_its_own_process_only_on_several_threads(work, threads, monkeypatch):
+    """One thread is timed by this process's clock, which would not count another's work."""
+    pytest.importorskip("ctranslate2")
+    model, source = work.endless_model(), work.prompts[0][0]
+    expected = [h.tokens for h in beam_search(model, source, max_length=6)]
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+    before = set(multiprocessing.active_children())
+    with ctranslate2_apart(model) as decode:
+        assert decode(source, 6) == expected
+        assert len(set(multiprocessing.active_children()) - before) == threads - 1
+    assert set(multiprocessing.active_children()) <= before
 
 
 @pytest.mark.parametrize("trick", plain.TRAINING)
