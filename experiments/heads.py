@@ -21,9 +21,9 @@ from transformer import (
     pad,
     silence_heads,
 )
-from transformer.show.hooks import attention_modules
-from transformer.training.metrics import bleu
-from transformer.translator import BUNDLED
+from transformer.data.metrics import bleu
+from transformer.pipeline.translator import BUNDLED
+from transformer.probes.hooks import attention_modules
 
 RANKED_ON, SCORED_ON = 200, 300  # sentences
 COUNTS = (4, 8, 12, 16, 24, 32)  # heads silenced

@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from transformer.storage import write_atomically
+from transformer.common.writing import write_atomically
 
 ROOT = Path(__file__).resolve().parent.parent
 

@@ -9,7 +9,7 @@ from sacrebleu.metrics import BLEU
 
 from experiments.record import argument_parser, write_results
 from transformer import Translator, evaluate, load_task
-from transformer.training.metrics import moses_tokenize, tokenized_bleu
+from transformer.data.metrics import moses_tokenize, tokenized_bleu
 
 BEAM_SIZES = (1, 2, 4, 8)
 

@@ -14,8 +14,8 @@ from torch import Tensor
 from experiments.record import argument_parser, cached, write_results
 from transformer import END, PAD, START, Config, Transformer, Translator, greedy_decode, pad
 from transformer.data.corpora import multi30k
-from transformer.storage import weights_of
-from transformer.t5 import CONFIG, REPOSITORY
+from transformer.pipeline.storage import weights_of
+from transformer.pipeline.t5 import CONFIG, REPOSITORY
 
 EXAMPLE = "He ate an apple.", "Er aß einen Apfel."
 TEXTS = [

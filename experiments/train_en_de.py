@@ -13,13 +13,13 @@ from typing import Any
 import torch
 
 from experiments.record import ROOT, argument_parser, cached, write_results
+from transformer.common.writing import write_atomically
 from transformer.data.batching import Batches
+from transformer.data.metrics import evaluate
 from transformer.data.tasks import Task, load_task
-from transformer.run import CHECKPOINT, Run
-from transformer.storage import write_atomically
-from transformer.training.metrics import evaluate
+from transformer.pipeline.run import CHECKPOINT, Run
+from transformer.pipeline.translator import BUNDLED, Translator
 from transformer.training.validation import cross_entropy
-from transformer.translator import BUNDLED, Translator
 
 FIRST: dict[str, Any] = {
     "tokens": "bpe",

@@ -13,9 +13,8 @@ from pathlib import Path
 import pytest
 
 from transformer import Translator
-from transformer.cli import main
-from transformer.commands import parser
-from transformer.commands.train import hold_out
+from transformer.cli import main, parser
+from transformer.cli.train import hold_out
 from transformer.data.tasks import Task
 
 MODEL = Path(__file__).parent / "format_1" / "chars"  # knows these pairs by heart
@@ -189,7 +188,7 @@ def test_a_source_too_long_to_score_is_named(run):
 def small_task(monkeypatch):
     splits = [("big", "B IH G"), ("dig", "D IH G")], [("bid", "B IH D")], [("gig", "G IH G")] * 2
     task = Task("pronounce", *splits, target_tokens="words", measure="pronunciation")
-    monkeypatch.setattr("transformer.commands.inputs.load_task", lambda *_, **__: task)
+    monkeypatch.setattr("transformer.cli.inputs.load_task", lambda *_, **__: task)
 
 
 def test_a_task_is_trained_with_its_tokens_and_scored_on_validation(run, small_task):

@@ -23,7 +23,7 @@ from transformer import (
     train,
 )
 from transformer.model.schemes import POSITIONS
-from transformer.run import Run
+from transformer.pipeline.run import Run
 
 PRESENT = {"cpu": True, "cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
 SMALL = {"d_model": 32, "n_heads": 2, "n_layers": 1, "d_ff": 32}

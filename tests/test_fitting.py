@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from transformer import Batches, Subwords, Translator, cross_entropy, fit
-from transformer.run import Run
+from transformer.pipeline.run import Run
 
 PAIRS = [("ab", "ba"), ("abc", "cba"), ("c", "c")]
 TINY = {"d_model": 8, "n_heads": 2, "n_layers": 1, "d_ff": 8, "progress": False}

@@ -18,8 +18,8 @@ from torch.nn.utils import parameters_to_vector
 
 from transformer import PAD, Batches, Translator, pad, train
 from transformer.cli import main
-from transformer.run import CHECKPOINT, Run
-from transformer.training.checkpoint import Checkpoint
+from transformer.pipeline.checkpoint import Checkpoint
+from transformer.pipeline.run import CHECKPOINT, Run
 
 CPU = torch.device("cpu")
 KEPT = Path(__file__).parent / "format_1"
@@ -69,7 +69,7 @@ def clock(monkeypatch):
         update(self)
 
     monkeypatch.setattr(torch.optim.AdamW, "zero_grad", timed)
-    for module in ("transformer.run", "transformer.training.loop"):
+    for module in ("transformer.pipeline.run", "transformer.training.loop"):
         monkeypatch.setattr(f"{module}.time", SimpleNamespace(monotonic=lambda: clock.now))
     return clock
 

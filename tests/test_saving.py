@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from transformer import Batches, Config, Transformer, Translator, Vocabulary, cross_entropy
-from transformer.storage import write_atomically
+from transformer.common.writing import write_atomically
 
 KEPT = Path(__file__).parent / "format_1"
 EXPECTED = json.loads((KEPT / "expected.json").read_bytes())

@@ -9,7 +9,8 @@ import torch
 
 from experiments import record
 from experiments import t5 as experiment
-from transformer import END, PAD, START, UNKNOWN, Translator, greedy_decode, pad, t5
+from transformer import END, PAD, START, UNKNOWN, Translator, greedy_decode, pad
+from transformer.pipeline import t5
 
 TEXTS = [
     "He ate an apple.",

@@ -7,7 +7,7 @@ import safetensors.torch
 import torch
 
 from transformer import Config, Transformer, Translator, Vocabulary
-from transformer.translator import BUNDLED
+from transformer.pipeline.translator import BUNDLED
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def translator():
 
 @pytest.mark.parametrize("beam_size", [1, 4])
 def test_outputs_keep_their_order_across_batches(translator, monkeypatch, beam_size):
-    monkeypatch.setattr("transformer.translator.BATCH_TOKENS", 12)
+    monkeypatch.setattr("transformer.pipeline.translator.BATCH_TOKENS", 12)
     found = translator.translate(["two dogs", "", "big", "a dog", "big", "a cat"], beam_size)
     assert found == ["zwei Hunde", "", "groß", "ein Hund", "groß", "eine Katze"]
     assert translator.translate([]) == []

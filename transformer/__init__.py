@@ -3,17 +3,19 @@
 What is named here is the public interface. The modules behind it may change.
 """
 
+from transformer import moved
+from transformer.common.special import END, PAD, START, UNKNOWN
 from transformer.data.batching import Batches, pad
 from transformer.data.files import read_pairs
+from transformer.data.metrics import evaluate
 from transformer.data.subwords import Subwords
 from transformer.data.tasks import Task, load_task
 from transformer.data.vocabulary import Vocabulary
-from transformer.fitting import fit
+from transformer.decoding.beam import Hypothesis, length_penalty
+from transformer.decoding.generate import beam_search, greedy_decode
 from transformer.model.attention import attend, scaled_dot_product_attention
-from transformer.model.beam import Hypothesis, length_penalty
 from transformer.model.cache import KVCache
 from transformer.model.config import Config
-from transformer.model.decoding import beam_search, greedy_decode
 from transformer.model.feed_forward import FeedForward
 from transformer.model.layers import DecoderLayer, EncoderLayer, Memory
 from transformer.model.masks import causal_mask, padding_mask
@@ -22,16 +24,15 @@ from transformer.model.norms import LayerNorm
 from transformer.model.positions import sinusoidal_encoding
 from transformer.model.stacks import Decoder, Encoder
 from transformer.model.transformer import Transformer
-from transformer.show.clinic import check_attention
-from transformer.show.hooks import record_attention, silence_heads
-from transformer.special import END, PAD, START, UNKNOWN
+from transformer.pipeline.fitting import fit
+from transformer.pipeline.translator import Translator
+from transformer.probes.hooks import record_attention, silence_heads
 from transformer.training.loop import Step, train
 from transformer.training.loss import smoothed_loss
-from transformer.training.metrics import evaluate
 from transformer.training.recipe import TrainConfig
 from transformer.training.schedule import warmup_rate
 from transformer.training.validation import cross_entropy
-from transformer.translator import Translator
+from transformer.workbook.clinic import check_attention
 
 __all__ = [
     "END",
@@ -78,3 +79,5 @@ __all__ = [
     "train",
     "warmup_rate",
 ]
+
+moved.install()

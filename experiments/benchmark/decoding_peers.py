@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from transformer import END, PAD, START, Transformer, sinusoidal_encoding
-from transformer.special import SPECIAL_TOKENS
+from transformer.common.special import SPECIAL_TOKENS
 
 Decode = Callable[[Tensor, int], list[list[int]]]
 BEAM = 4

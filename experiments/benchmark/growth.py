@@ -13,7 +13,7 @@ from experiments.benchmark.torch_peer import TorchPeer
 from experiments.benchmark.training import updater
 from experiments.benchmark.workloads import workload
 from transformer import KVCache, Translator, Vocabulary, load_task
-from transformer.special import SPECIAL_TOKENS
+from transformer.common.special import SPECIAL_TOKENS
 
 SOURCE_LENGTH = 16
 ROWS = 4

@@ -10,8 +10,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from transformer import KVCache, LayerNorm, Memory, smoothed_loss
+from transformer.decoding.generate import NextToken
 from transformer.model import attention, decoding, products, top_k
-from transformer.model.decoding import NextToken
 from transformer.model.dropout import Dropout
 from transformer.training.loop import Objective
 

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from experiments.record import cached
 from transformer import END, PAD, START, Batches, Config, Transformer, load_task, pad
+from transformer.pipeline.plan import learn_vocabulary
 from transformer.training.loop import Batch
-from transformer.training.plan import learn_vocabulary
 
 # The task, the model's size, the tokens in a training batch, and the rounds that are timed.
 SHAPES: dict[str, tuple[str, dict[str, Any], int, int]] = {

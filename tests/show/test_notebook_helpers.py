@@ -12,7 +12,7 @@ from transformer.model.attention import Heads, attend
 
 
 def test_recording_attention_loads_no_plotting_library():
-    code = "import sys, transformer.show.hooks; print({'matplotlib', 'seaborn'} & {*sys.modules})"
+    code = "import sys, transformer.probes.hooks; print({'matplotlib', 'seaborn'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

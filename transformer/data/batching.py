@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from transformer.checks import check_count
+from transformer.common.checks import check_count
+from transformer.common.special import END, PAD, START
 from transformer.data.vocabulary import Tokenizer
-from transformer.special import END, PAD, START
 
 MAX_TOKENS = 1024  # in one text
 

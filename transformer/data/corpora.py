@@ -8,7 +8,7 @@ import re
 import zlib
 from pathlib import Path
 
-from transformer.checks import check_choice
+from transformer.common.checks import check_choice
 
 SPLITS = ("train", "validation", "test")
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from transformer.common.special import SPECIAL_TOKENS
 from transformer.data.subwords import Subwords
 from transformer.data.t5_subwords import T5Subwords
 from transformer.data.vocabulary import Tokenizer, Vocabulary
-from transformer.special import SPECIAL_TOKENS
 
 SUBWORD_KINDS = {"subwords": Subwords, "t5": T5Subwords}
 

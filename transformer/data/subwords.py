@@ -4,7 +4,7 @@ import io
 import random
 from collections.abc import Sequence
 
-from transformer.special import END, PAD, SPECIAL_TOKENS, START, UNKNOWN
+from transformer.common.special import END, PAD, SPECIAL_TOKENS, START, UNKNOWN
 
 LEARN_FROM = 200_000  # pairs; more hardly changes the merges
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from transformer.common.special import SPECIAL_TOKENS
 from transformer.data.subwords import Subwords
-from transformer.special import SPECIAL_TOKENS
 
 PREFIX = "translate English to German:"  # T5 learned many tasks, and is told which in words
 VOCAB_SIZE = 32_128 + 1  # T5's tokens, and our start token

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from transformer.checks import check_choice
+from transformer.common.checks import check_choice
 from transformer.data.corpora import SPLITS, multi30k, pronunciations
 from transformer.data.toy import GENERATORS
 

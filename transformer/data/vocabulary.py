@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-from transformer.checks import check_choice
-from transformer.special import SPECIAL_TOKENS, UNKNOWN
+from transformer.common.checks import check_choice
+from transformer.common.special import SPECIAL_TOKENS, UNKNOWN
 
 SEPARATORS = {"chars": "", "words": " "}
 

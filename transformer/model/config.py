@@ -3,11 +3,11 @@
 from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any
 
-from transformer.checks import check_choice, check_count, check_number
+from transformer.common.checks import check_choice, check_count, check_number
+from transformer.common.special import SPECIAL_TOKENS
 from transformer.model.norms import NORMS
 from transformer.model.schemes import POSITIONS
 from transformer.model.scores import SCORES
-from transformer.special import SPECIAL_TOKENS
 
 
 @dataclass(frozen=True)

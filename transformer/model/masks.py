@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from transformer.special import PAD
+from transformer.common.special import PAD
 
 
 def padding_mask(ids: Tensor) -> Tensor:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from transformer.checks import check_choice
+from transformer.common.checks import check_choice
 from transformer.model.attention import Heads
 from transformer.model.cache import KVCache
 from transformer.model.config import head_widths

@@ -1,10 +1,10 @@
 """The position schemes by name."""
 
-from transformer.model.alibi import AlibiPositions
-from transformer.model.buckets import BucketPositions
 from transformer.model.positions import LearnedPositions, Positions, SinusoidalPositions
-from transformer.model.rope import RotaryPositions
-from transformer.model.transformer_xl import XLPositions
+from transformer.variants.alibi import AlibiPositions
+from transformer.variants.buckets import BucketPositions
+from transformer.variants.rope import RotaryPositions
+from transformer.variants.transformer_xl import XLPositions
 
 POSITIONS: dict[str, type[Positions]] = {
     "sinusoidal": SinusoidalPositions,

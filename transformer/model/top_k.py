@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from transformer.common.special import END, PAD, START
 from transformer.model.products import linear
-from transformer.special import END, PAD, START
 
 COLUMNS = 64
 TILE = 2**17  # logits at a time: few enough to stay in a core's own cache

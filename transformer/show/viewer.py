@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
-from transformer.storage import write_atomically
+from transformer.common.writing import write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

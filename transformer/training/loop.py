@@ -10,10 +10,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from transformer.common.special import PAD
 from transformer.model.embedding import check_ids
 from transformer.model.products import faster_linears
 from transformer.model.transformer import Transformer, check_pairing
-from transformer.special import PAD
 from transformer.training import processes
 from transformer.training.chunked_loss import chunked_loss
 from transformer.training.recipe import TrainConfig

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from transformer.special import PAD
+from transformer.common.special import PAD
 
 
 def smoothed_loss(logits: Tensor, target: Tensor, smoothing: float = 0.1) -> Tensor:

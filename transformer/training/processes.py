@@ -9,7 +9,7 @@ import torch.distributed as dist
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
-from transformer.devices import choose_device
+from transformer.common.devices import choose_device
 
 
 def count() -> int:

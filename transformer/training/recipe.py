@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass
 
-from transformer.checks import check_choice, check_count, check_number
+from transformer.common.checks import check_choice, check_count, check_number
 from transformer.training.schedule import DECAYS, warmup_rate
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from transformer.checks import check_count
+from transformer.common.checks import check_count
 
 
 def warmup_rate(step: int, d_model: int, warmup: int = 4000) -> float:

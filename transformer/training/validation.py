@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
+from transformer.common.modes import evaluating
+from transformer.common.special import PAD
 from transformer.data.batching import Batches
-from transformer.model.decoding import evaluating
 from transformer.model.transformer import Transformer
-from transformer.special import PAD
 from transformer.training.loop import Batch, Objective
 
 

@@ -1,0 +1,64 @@
+"""The `transformer` command. Results go to standard output, and all else to standard error."""
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+import torch
+
+from transformer.cli import attention, evaluate, train, translate
+from transformer.cli.console import is_leader, say
+from transformer.cli.parser import make_parser
+
+COMMANDS = {"train": train, "translate": translate, "evaluate": evaluate, "attention": attention}
+# What a user can cause and mend. Anything else is our fault, and keeps its traceback.
+MISTAKES = (ValueError, OSError, ImportError, FloatingPointError, torch.OutOfMemoryError)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"warning: {_one_line(message)}")
+            arguments = make_parser().parse_args(argv)
+            if arguments.command == "train" or is_leader():
+                COMMANDS[arguments.command].run(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt as stop:
+        say(f"stopped; {stop}" if stop.args else "stopped")
+        return 130
+    except BrokenPipeError:  # the reader has seen enough, as `head` does
+        return 141
+    except MISTAKES as error:
+        # Every process speaks: torchrun ends the others as soon as one has failed.
+        print(f"transformer: error: {_describe(error)}", file=sys.stderr)
+        return 2
+    finally:
+        _drop_unwritable_output()
+    return 0
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:  # without "[Errno 2]"
+        return _one_line(
+            f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        )
+    return _one_line(error)
+
+
+def _one_line(message: object) -> str:
+    return " ".join(str(message).splitlines())
+
+
+def _drop_unwritable_output() -> None:
+    """Or Python would try again on its way out, and complain."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            with open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), stream.fileno())

@@ -1,1 +1,0 @@
-"""The command line's parser, and one module for each command."""

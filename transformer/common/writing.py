@@ -1,0 +1,33 @@
+"""Writing files so that a crash loses nothing."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+
+def write_atomically(files: Mapping[Path, bytes]) -> None:
+    """Write every file beside its place, and move them in only when all are on the disk."""
+    partials = {path: path.with_name(path.name + ".partial") for path in files}
+    complete = False
+    try:
+        for path, partial in partials.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with partial.open("wb") as file:
+                file.write(files[path])
+                file.flush()
+                os.fsync(file.fileno())
+        complete = True
+        for path, partial in partials.items():
+            partial.replace(path)
+    except KeyboardInterrupt:
+        for path, partial in partials.items():
+            if complete and partial.exists():  # or some files would be new and some old
+                partial.replace(path)
+        raise
+    except OSError as error:
+        raise OSError(error.errno, f"cannot write {path}: {error.strerror}") from error
+    finally:
+        for partial in partials.values():
+            with suppress(OSError):
+                partial.unlink()

@@ -1,0 +1,1 @@
+"""Generating with a model (section 6.1)."""

@@ -1,0 +1,1 @@
+"""Text in, text out: `Translator`, `fit`, runs and saved folders."""

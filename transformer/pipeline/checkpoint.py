@@ -1,0 +1,87 @@
+"""A run's whole state in one file, so that it is either all there or not replaced."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from transformer.data.description import describe_vocabulary, restore_vocabulary
+from transformer.data.vocabulary import Tokenizer
+from transformer.model.config import Config
+from transformer.model.transformer import Transformer
+from transformer.pipeline import storage
+from transformer.pipeline.plan import Plan
+from transformer.training.averaging import Average
+from transformer.training.loop import TrainState, adam
+from transformer.training.recipe import TrainConfig
+
+
+@dataclass
+class Checkpoint:
+    """A run in progress. Its batches and its dropout follow from the seed and the step."""
+
+    plan: Plan
+    vocabulary: Tokenizer
+    model: Transformer
+    state: TrainState
+    origin: dict[str, Any]  # what was asked for, and of which pairs
+    average: Average = field(default_factory=Average)
+    log: list[list[float]] = field(default_factory=list)  # a row per update: see `log.COLUMNS`
+
+    @classmethod
+    def start(
+        cls, plan: Plan, vocabulary: Tokenizer, origin: dict[str, Any], device: torch.device
+    ) -> "Checkpoint":
+        """The state before the first update."""
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(plan.seed)
+            model = Transformer(plan.config).to(device)
+        state = TrainState(adam(model, plan.recipe.weight_decay))
+        return cls(plan, vocabulary, model, state, origin)
+
+    def pack(self) -> bytes:
+        """The checkpoint's file."""
+        tensors = {f"model/{name}": w for name, w in storage.weights_of(self.model).items()}
+        tensors |= {f"average/{name}": mean for name, mean in self.average.mean.items()}
+        for name, parameter in self.model.named_parameters():
+            for kind, value in self.state.optimizer.state.get(parameter, {}).items():
+                tensors[f"adam/{name}/{kind}"] = value
+        tensors["log"] = torch.tensor(self.log, dtype=torch.float64)
+        notes = {
+            "plan": asdict(self.plan),
+            "origin": self.origin,
+            "step": self.state.step,
+            "seconds": self.state.seconds,
+            "averaged": self.average.count,
+        }
+        notes["vocabulary"], subwords = describe_vocabulary(self.vocabulary)
+        if subwords:
+            tensors["subwords"] = torch.frombuffer(bytearray(subwords), dtype=torch.uint8)
+        return storage.pack(tensors, notes)
+
+    @classmethod
+    def load(cls, path: Path, device: torch.device) -> "Checkpoint":
+        """The state in a file that `pack` made."""
+        tensors, notes = storage.unpack(path)
+
+        def under(prefix: str) -> dict[str, Tensor]:
+            return {k.removeprefix(prefix): t for k, t in tensors.items() if k.startswith(prefix)}
+
+        try:
+            plan = notes["plan"]
+            parts = {"config": Config(**plan["config"]), "recipe": TrainConfig(**plan["recipe"])}
+            subwords = tensors["subwords"].numpy().tobytes() if "subwords" in tensors else b""
+            vocabulary = restore_vocabulary(notes["vocabulary"], subwords)
+            self = cls.start(Plan(**(plan | parts)), vocabulary, notes["origin"], device)
+            self.state.step, self.state.seconds = notes["step"], notes["seconds"]
+            self.average = Average(under("average/"), notes["averaged"])
+            self.log = tensors["log"].tolist()
+        except (KeyError, TypeError) as error:
+            raise ValueError(f"{path} is damaged, or from a newer release ({error!r})") from error
+        storage.load_weights(self.model, under("model/"), path)
+        for name, parameter in self.model.named_parameters():
+            moments = {kind: t.to(device) for kind, t in under(f"adam/{name}/").items()}
+            self.state.optimizer.state[parameter] = moments
+        return self

@@ -1,0 +1,89 @@
+"""A saved model's folder: its settings in JSON, its weights in safetensors, and no pickle."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from transformer.data.description import SUBWORD_KINDS, describe_vocabulary, restore_vocabulary
+from transformer.data.vocabulary import Tokenizer
+from transformer.model.config import Config
+from transformer.model.transformer import Transformer
+from transformer.pipeline import storage
+
+SETTINGS, WEIGHTS, SUBWORDS = "config.json", "model.safetensors", "subwords.model"
+
+
+def model_files(
+    model: Transformer,
+    vocabulary: Tokenizer,
+    alpha: float,
+    max_length: int | None,
+    float16: bool = False,
+) -> dict[str, bytes]:
+    """The folder's files by name."""
+    description, subwords = describe_vocabulary(vocabulary)
+    settings = {
+        "format_version": storage.FORMAT_VERSION,
+        "config": asdict(model.config),
+        "decoding": {"alpha": alpha, "max_length": max_length},
+        "vocabulary": description,
+    }
+    weights = storage.weights_of(model)
+    if float16:
+        weights = {name: w.half() if w.is_floating_point() else w for name, w in weights.items()}
+    for name, weight in weights.items():
+        if not weight.isfinite().all():
+            raise ValueError(f"cannot save the model: {name} is not finite as {weight.dtype}")
+    text = json.dumps(settings, indent=1, ensure_ascii=False, default=lambda number: number.item())
+    notes = {"fingerprint": _fingerprint(json.loads(text), subwords)}
+    files = {WEIGHTS: storage.pack(weights, notes), SETTINGS: f"{text}\n".encode()}
+    if subwords:
+        files[SUBWORDS] = subwords
+    return files
+
+
+def load_model(folder: Path) -> tuple[Transformer, Tokenizer, dict[str, Any]]:
+    """Read the folder back: the model, its vocabulary and its decoding settings."""
+    path = folder / SETTINGS
+    if not path.is_file():
+        why = f"it has no {SETTINGS}" if folder.is_dir() else "there is no such folder"
+        raise FileNotFoundError(f"{folder} is not a saved model: {why}")
+    try:
+        settings = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path} is truncated or damaged ({error})") from error
+    storage.check_version(settings, path)
+    weights, notes = storage.unpack(folder / WEIGHTS)
+    try:
+        kind = settings["vocabulary"]["kind"]
+        subwords = (folder / SUBWORDS).read_bytes() if kind in SUBWORD_KINDS else b""
+        if notes.get("fingerprint") != _fingerprint(settings, subwords):
+            raise ValueError(
+                f"the files in {folder} do not match: the config or the vocabulary is truncated, "
+                "was edited, or belongs to other weights"
+            )
+        vocabulary = restore_vocabulary(settings["vocabulary"], subwords)
+        config = Config(**settings["config"])
+        decoding = {name: settings["decoding"][name] for name in ("alpha", "max_length")}
+    except (KeyError, TypeError) as error:
+        raise ValueError(f"{path} is damaged, or from a newer release ({error!r})") from error
+    return restore_model(config, weights, folder / WEIGHTS), vocabulary, decoding
+
+
+def restore_model(config: Config, weights: dict[str, Tensor], origin: Path) -> Transformer:
+    """A model with these weights, in evaluation mode. Errors name `origin`."""
+    with torch.random.fork_rng(devices=[]):  # loading should not disturb the caller's seed
+        model = Transformer(config)
+    storage.load_weights(model, weights, origin)
+    return model.eval()
+
+
+def _fingerprint(settings: dict[str, Any], subwords: bytes) -> str:
+    """Ties the weights to their config and vocabulary, however the JSON is laid out."""
+    text = json.dumps([settings["config"], settings["vocabulary"]], sort_keys=True)
+    return hashlib.sha256(text.encode() + subwords).hexdigest()

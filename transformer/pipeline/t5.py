@@ -1,0 +1,93 @@
+"""T5-small (Raffel et al. 2019; Apache 2.0), loaded into this package's own `Transformer`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from transformer.data.t5_subwords import PREFIX, VOCAB_SIZE, T5Subwords
+from transformer.model.config import Config
+from transformer.model.transformer import Transformer
+from transformer.pipeline.saving import restore_model
+
+REPOSITORY = "google-t5/t5-small"
+
+# The paper's base model, but for these fields.
+CONFIG = Config.base(
+    VOCAB_SIZE,
+    norm_position="pre",
+    norm="rms",
+    norm_eps=1e-6,
+    positions="t5",
+    score="dot",
+    ff_bias=False,
+    scale_embeddings=False,
+    scale_logits=True,
+)
+
+
+def rename(theirs: Mapping[str, Tensor], n_layers: int) -> dict[str, Tensor]:
+    """T5's weights under our names. None is transposed, split or rescaled."""
+    table = theirs["shared.weight"]
+    # T5 starts decoding from its padding token, so our start token is a copy of that row.
+    ours = {"embeddings.source": torch.cat([table[:1], table])}
+    for stack, kinds in {"encoder": ["self"], "decoder": ["self", "cross"]}.items():
+        bias = "block.0.layer.0.SelfAttention.relative_attention_bias"
+        names = {"positions.table": bias, "final_norm.gain": "final_layer_norm"}
+        for n in range(n_layers):
+            for i, kind in enumerate([*kinds, "feed_forward"]):
+                layer, block = f"layers.{n}", f"block.{n}.layer.{i}"
+                names[f"{layer}.around_{kind}.norm.gain"] = f"{block}.layer_norm"
+                if kind == "feed_forward":
+                    names[f"{layer}.{kind}.w_1.weight"] = f"{block}.DenseReluDense.wi"
+                    names[f"{layer}.{kind}.w_2.weight"] = f"{block}.DenseReluDense.wo"
+                else:
+                    block += ".SelfAttention" if kind == "self" else ".EncDecAttention"
+                    for w in "qkvo":
+                        names[f"{layer}.{kind}_attention.w_{w}.weight"] = f"{block}.{w}"
+        ours |= {f"{stack}.{a}": theirs[f"{stack}.{b}.weight"] for a, b in names.items()}
+    return ours
+
+
+def load_t5() -> tuple[Transformer, T5Subwords]:
+    """The model and its vocabulary. The first call downloads 243 MB from Hugging Face."""
+    from safetensors import SafetensorError
+    from safetensors.torch import load_file
+
+    pieces_path, weights_path = download("spiece.model"), download("model.safetensors")
+    try:
+        vocabulary = T5Subwords(pieces_path.read_bytes())
+        if not vocabulary.encode(PREFIX):
+            raise RuntimeError("it has no pieces")
+    except (RuntimeError, IndexError) as error:
+        raise _damaged(pieces_path) from error
+    try:
+        weights = rename(load_file(weights_path), CONFIG.n_layers)
+    except (SafetensorError, KeyError) as error:
+        raise _damaged(weights_path) from error
+    return restore_model(CONFIG, weights, weights_path), vocabulary
+
+
+def download(name: str) -> Path:
+    """One of T5's files, from Hugging Face's cache on this computer or else from the hub."""
+    try:
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    except ImportError as error:
+        raise ImportError(
+            "t5-small needs huggingface_hub, which comes with the 't5' extra: "
+            'pip install "transformer-walkthrough[t5]"'
+        ) from error
+    if isinstance(cached := try_to_load_from_cache(REPOSITORY, name), str):
+        return Path(cached)
+    try:
+        return Path(hf_hub_download(REPOSITORY, name))
+    except Exception as error:  # the hub's errors, and its HTTP library's, share no other base
+        cause = str(error).partition("\n")[0] or type(error).__name__
+        raise OSError(
+            f"cannot download {name} from https://huggingface.co/{REPOSITORY}: {cause}"
+        ) from error
+
+
+def _damaged(path: Path) -> ValueError:
+    return ValueError(f"{path.resolve()} is truncated or damaged; delete it to download it again")

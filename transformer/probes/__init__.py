@@ -1,0 +1,1 @@
+"""Looking inside a model and intervening in it, from outside."""

@@ -1,0 +1,1 @@
+"""What came after the paper, or is there to compare it with."""
