@@ -142,9 +142,21 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", required=True, metavar="DIR", help="the folder to write to")
     add(
+        "--model",
+        metavar="DIR",
+        help="continue or fine-tune a copy of this model: a folder, en-de or t5-small "
+        "(default: a new model)",
+    )
+    add(
         "--tokens",
         choices=TOKENS,
         help="characters, words or sub-words (default: bpe for plenty of sentences, else chars)",
+    )
+    add(
+        "--verbatim",
+        action="store_true",
+        default=None,
+        help="keep the text exactly as given (default: compose accents and Korean letters, as NFC)",
     )
     budget = parser.add_mutually_exclusive_group().add_argument
     budget("--steps", type=int, metavar="N", help="updates to make (default: to suit the data)")
@@ -160,6 +172,11 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
         "to 1,000, if there are 1,000 or more)",
     )
     add("--device", metavar="D", help="cpu, cuda, cuda:1 or mps (default: a GPU if there is one)")
+    add(
+        "--precision",
+        choices=("float32", "bfloat16"),
+        help="of the arithmetic in training (default: bfloat16 on a GPU that has it, else float32)",
+    )
     existing = parser.add_mutually_exclusive_group().add_argument
     existing(
         "--resume",

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import torch
 
@@ -39,6 +39,7 @@ class Translator:
         vocabulary: Turns text into ids (`encode`, `encode_target`) and back (`decode`).
         alpha: The length penalty's exponent that `translate` uses by default.
         max_length: The most tokens in an output; `None` means the source's length plus 50.
+        history: After `fit`, the losses and validation scores by step; otherwise `None`.
     """
 
     def __init__(
@@ -59,6 +60,7 @@ class Translator:
             check_count("max_length", max_length)
         self.model, self.vocabulary = model, vocabulary
         self.alpha, self.max_length = alpha, max_length
+        self.history: Any = None
 
     def translate(
         self, texts: Iterable[str], beam_size: int = 4, *, alpha: float | None = None
