@@ -72,3 +72,20 @@ def test_no_pairs_and_no_room_are_refused():
 def test_nothing_to_pad_is_refused(rows):
     with pytest.raises(ValueError, match=f"no ids to pad in these {len(rows)} rows"):
         pad(rows)
+
+
+def test_a_batch_beyond_the_limit_is_refused():
+    assert len(Batches(PAIRS, LETTERS, 250_000).epoch()) == 1
+    with pytest.raises(ValueError, match="at most 250,000, not 1,000,000,000; .* accumulate"):
+        Batches(PAIRS, LETTERS, 10**9)
+
+
+@pytest.mark.filterwarnings("error")
+def test_new_characters_are_named_once():
+    pairs = [("a", "b"), ("añ", "b"), ("a", "ßñ")]
+    with pytest.warns(UserWarning, match="lacks 'ñ', 'ß', read as <unk> in 2 of 3 pairs") as caught:
+        Batches(pairs, LETTERS)
+    assert len(caught) == 1
+    with pytest.warns(UserWarning, match="'m' and 3 more"):
+        Batches([("defghijklmnop", "a")], LETTERS)
+    Batches(pairs, LETTERS, warn_unknown=False)

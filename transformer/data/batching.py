@@ -10,10 +10,11 @@ import torch
 from torch import Tensor
 
 from transformer.common.checks import check_count
-from transformer.common.special import END, PAD, START
-from transformer.data.vocabulary import Tokenizer
+from transformer.common.special import END, PAD, START, UNKNOWN
+from transformer.data.vocabulary import Tokenizer, name_unknown
 
 MAX_TOKENS = 1024  # in one text
+MAX_BATCH_TOKENS = 250_000  # ten times the paper's batch
 
 
 def pad(rows: Sequence[Sequence[int]]) -> Tensor:
@@ -36,15 +37,26 @@ def fill_batches(order: Iterable[int], lengths: Sequence[int], tokens: int) -> l
     return batches
 
 
+def check_batch_tokens(tokens: int) -> None:
+    """Refuse a size of batch that is no count, or that no ordinary machine has the memory for."""
+    check_count("tokens in a batch", tokens)
+    if tokens > MAX_BATCH_TOKENS:
+        raise ValueError(
+            f"tokens in a batch must be at most {MAX_BATCH_TOKENS:,}, not {tokens:,}; "
+            "for larger updates, accumulate several batches"
+        )
+
+
 class Batches:
     """Endless `(source, target)` batches for `train`, dealt anew in each epoch.
 
     Args:
         pairs: Source and target texts. Those of more than 1,024 tokens are skipped with a warning.
         vocabulary: What turns them into ids. Start and end tokens are added here.
-        tokens: The most that either side of a batch holds, padding included. A pair that is
-            longer has a batch to itself.
+        tokens: The most that either side of a batch holds, padding included, up to 250,000.
+            A pair that is longer has a batch to itself.
         seed: Decides the order.
+        warn_unknown: Whether to name the characters or words that the vocabulary lacks.
     """
 
     def __init__(
@@ -53,23 +65,33 @@ class Batches:
         vocabulary: Tokenizer,
         tokens: int = 2048,
         seed: int = 0,
+        *,
+        warn_unknown: bool = True,
     ) -> None:
-        check_count("tokens in a batch", tokens)
+        check_batch_tokens(tokens)
         check_count("seed", seed, least=0)
         self.tokens, self.seed = tokens, seed
         self._sources, self._targets = _Rows(), _Rows()
-        skipped = []
+        skipped, strange = [], []
         for number, (source, target) in enumerate(pairs, 1):
             source_ids, target_ids = vocabulary.encode(source), vocabulary.encode_target(target)
             if max(len(source_ids), len(target_ids)) > MAX_TOKENS:
                 skipped.append(number)
                 continue
+            if warn_unknown and UNKNOWN in source_ids + target_ids:
+                strange.append((source, target))
             self._sources.append([*source_ids, END])
             self._targets.append([START, *target_ids, END])
         if skipped:
             warnings.warn(
                 f"skipped {len(skipped):,} of {number:,} pairs as longer than {MAX_TOKENS:,} "
                 f"tokens; the first is pair {skipped[0]}",
+                stacklevel=2,
+            )
+        if strange:
+            warnings.warn(
+                f"the vocabulary lacks {name_unknown(vocabulary, *zip(*strange, strict=True))}, "
+                f"read as <unk> in {len(strange):,} of {number:,} pairs",
                 stacklevel=2,
             )
         self.source_lengths = np.diff(self._sources.starts)
