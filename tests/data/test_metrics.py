@@ -95,3 +95,53 @@ def test_what_each_measure_reports():
         evaluate(list, pairs, "rouge")
     with pytest.raises(ValueError, match="no pairs"):
         evaluate(list, [], "exact")
+
+
+@pytest.mark.parametrize(
+    "text, tokenizer",
+    [
+        ("等一下，汤很烫！", "zh"),
+        ("请先运行 pip install 再试", "zh"),
+        ("猫が窓の下で寝ています。", "char"),
+        ("고양이가 잔다", "char"),
+        ("แมวนอนอยู่ใต้หน้าต่าง", "char"),
+        ("ຂ້ອຍມັກກິນເຂົ້າ", "char"),
+        ("ខ្ញុំចូលចិត្តញ៉ាំបាយ", "char"),
+        ("ကျွန်တော်ထမင်းစားတယ်", "char"),
+        ("ང་ཁ་ལག་ཟ་གི་ཡོད།", "char"),
+        ("Кошка спит под окном.", "13a"),
+        ("बिल्ली खिड़की के नीचे सोती है", "13a"),
+        ("The old capital is written 京都 on every sign.", "13a"),
+        ("1 2 3 4 5", "13a"),
+    ],
+)
+def test_a_perfect_output_scores_100_in_any_script_and_a_near_one_less(text, tokenizer):
+    score, signature = bleu([text], [text])
+    assert score == pytest.approx(100) and f"|tok:{tokenizer}|" in signature
+    assert 40 < bleu([text[:-1]], [text]).score < 100
+
+
+def test_chinese_bleu_is_the_formula_on_characters():
+    precisions = 4 / 5 * 3 / 4 * 2 / 3 * 1 / 2
+    assert bleu(["猫在睡觉吗"], ["猫在睡觉了"]).score == pytest.approx(100 * precisions**0.25)
+
+
+def test_the_outputs_have_no_say_in_the_tokenizer():
+    assert "tok:13a" in bleu(["猫在睡觉"], ["The cat is asleep."]).signature
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_all_the_targets_of_a_source_are_its_references(order):
+    pairs = [("x", "a b c d e"), ("y", "f g h i j"), ("x", "v w x y z"), ("y", "f g h i j")]
+    outputs = {"x": "v w x y z", "y": "f g h i j"}
+    scores = evaluate(lambda texts: [outputs.pop(t) for t in texts], pairs[::order], "multi30k")
+    for name in ("bleu", "chrf", "tokenized_bleu", "exact_match"):
+        assert scores[name] == pytest.approx(100)
+    assert "nrefs:var" in scores["bleu_signature"]
+    assert exact_match(["a", "b"], ["ab", ["bc", "d"]]) == 0
+
+
+def test_accents_match_however_they_were_typed_unless_verbatim():
+    pairs = [("\u00e9", "e\u0301")]
+    assert evaluate(list, pairs, "exact") == {"exact_match": 100}
+    assert evaluate(list, pairs, "exact", verbatim=True) == {"exact_match": 0}

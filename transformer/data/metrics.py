@@ -1,11 +1,23 @@
 """Scores for finished outputs, all as percentages."""
 
+import unicodedata
+from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from transformer.common.checks import check_choice
+from transformer.data.vocabulary import normalize
 
 MEASURES = ("exact", "pronunciation", "bleu", "multi30k")
+# Scripts whose words are not parted by spaces, by the first word of their letters' Unicode names.
+# Korean has spaces, but what they part is a word with all its particles.
+UNSPACED = set(
+    "CJK HIRAGANA KATAKANA HALFWIDTH BOPOMOFO HANGUL YI THAI LAO KHMER MYANMAR TIBETAN TAI NEW "
+    "JAVANESE BALINESE".split()
+)
+
+References = Sequence[str | Sequence[str]]  # for each output, one right answer or several
 
 
 class Score(NamedTuple):
@@ -22,10 +34,11 @@ class ErrorRates(NamedTuple):
     phoneme_error: float
 
 
-def exact_match(outputs: Sequence[str], references: Sequence[str]) -> float:
-    """The share of outputs that equal their reference."""
+def exact_match(outputs: Sequence[str], references: References) -> float:
+    """The share of outputs that equal one of their references."""
     _check_counts(outputs, references)
-    return 100 * sum(a == b for a, b in zip(outputs, references, strict=True)) / len(outputs)
+    right = sum(a in b for a, b in zip(outputs, _listed(references), strict=True))
+    return 100 * right / len(outputs)
 
 
 def error_rates(outputs: Sequence[str], references: Sequence[Sequence[str]]) -> ErrorRates:
@@ -55,30 +68,41 @@ def edit_distance(a: Sequence[str], b: Sequence[str]) -> int:
     return row[-1]
 
 
-def bleu(outputs: Sequence[str], references: Sequence[str]) -> Score:
-    """Cased corpus BLEU on ordinary text. It is 0 when no output has four words."""
+def bleu(outputs: Sequence[str], references: References) -> Score:
+    """Cased corpus BLEU on ordinary text. It is 0 when no output has four tokens."""
     from sacrebleu.metrics import BLEU
 
-    return _corpus_score(BLEU(), outputs, references)
+    return _corpus_score(BLEU(tokenize=choose_tokenizer(references)), outputs, references)
 
 
-def chrf(outputs: Sequence[str], references: Sequence[str]) -> Score:
+def choose_tokenizer(references: References) -> str:
+    """Which of sacreBLEU's tokenisers suits the references' script: `13a`, `zh` or `char`."""
+    scripts: Counter[str] = Counter()
+    for c, count in Counter("".join(map("".join, _listed(references)))).items():
+        if c.isalpha():
+            scripts[unicodedata.name(c, "").partition(" ")[0]] += count
+    unspaced = sum(scripts[name] for name in UNSPACED)
+    if unspaced <= scripts.total() / 10:  # a few names in another script change nothing
+        return "13a"
+    return "zh" if scripts["CJK"] >= 0.9 * unspaced else "char"
+
+
+def chrf(outputs: Sequence[str], references: References) -> Score:
     """The F-score of character n-grams, which gives credit for a nearly right word."""
     from sacrebleu.metrics import CHRF
 
     return _corpus_score(CHRF(), outputs, references)
 
 
-def tokenized_bleu(
-    outputs: Sequence[str], references: Sequence[str], language: str = "de"
-) -> float:
+def tokenized_bleu(outputs: Sequence[str], references: References, language: str = "de") -> float:
     """BLEU on lower-cased Moses tokens, as in papers on Multi30k. Not comparable with `bleu`."""
     from sacrebleu.metrics import BLEU
 
     _check_counts(outputs, references)
     metric = BLEU(tokenize="none", force=True)  # force: the text is tokenised on purpose
-    tokenized = moses_tokenize(outputs, language), moses_tokenize(references, language)
-    return _corpus_score(metric, *tokenized).score
+    lines = iter(moses_tokenize([line for each in _listed(references) for line in each], language))
+    tokenized = [[next(lines) for _ in each] for each in _listed(references)]
+    return _corpus_score(metric, moses_tokenize(outputs, language), tokenized).score
 
 
 def moses_tokenize(lines: Sequence[str], language: str = "de") -> list[str]:
@@ -90,28 +114,34 @@ def moses_tokenize(lines: Sequence[str], language: str = "de") -> list[str]:
 
 
 def evaluate(
-    translate: Callable[[list[str]], list[str]], pairs: Sequence[tuple[str, str]], measure: str
+    translate: Callable[[list[str]], list[str]],
+    pairs: Sequence[tuple[str, str]],
+    measure: str,
+    *,
+    verbatim: bool = False,
 ) -> dict[str, float | str]:
     """Translate the sources of `pairs`, and give every score that belongs to `measure`, in percent.
 
     Args:
         translate: Turns a list of texts into a list of outputs, as `Translator.translate` does.
-        pairs: Sources and their references.
+        pairs: Sources and their references. A source on several rows is translated and counted
+            once, with all of its targets as references.
         measure: `exact` gives `exact_match`. `bleu` adds `bleu` and `chrf` with their signatures,
             and `multi30k` adds `tokenized_bleu` to those. `pronunciation` gives `word_error` and
             `phoneme_error`. A built-in task has its own in `Task.measure`.
+        verbatim: Compare the texts exactly as they are, and not in NFC.
     """
     check_choice("measure", measure, MEASURES)
     if not pairs:
         raise ValueError("no pairs to evaluate")
+    accepted: dict[str, dict[str, None]] = {}  # each source's different targets, in order
+    for source, target in pairs:
+        accepted.setdefault(source, {})[normalize(target, verbatim)] = None
+    outputs = [normalize(output, verbatim) for output in translate(list(accepted))]
+    references = [list(targets) for targets in accepted.values()]
     if measure == "pronunciation":
-        accepted: dict[str, list[str]] = {}
-        for word, sounds in pairs:
-            accepted.setdefault(word, []).append(sounds)
-        return error_rates(translate(list(accepted)), list(accepted.values()))._asdict()
+        return error_rates(outputs, references)._asdict()
 
-    outputs = translate([source for source, _ in pairs])
-    references = [target for _, target in pairs]
     scores: dict[str, float | str] = {}
     if measure == "multi30k":
         scores["tokenized_bleu"] = tokenized_bleu(outputs, references)
@@ -122,11 +152,15 @@ def evaluate(
     return scores
 
 
-def _corpus_score(metric: Any, outputs: Sequence[str], references: Sequence[str]) -> Score:
+def _corpus_score(metric: Any, outputs: Sequence[str], references: References) -> Score:
     _check_counts(outputs, references)
-    # sacreBLEU takes one list per set of references, not one per sentence.
-    result = metric.corpus_score(list(outputs), [list(references)])
+    # sacreBLEU takes one list per set of references, not one per sentence, with None in the gaps.
+    result = metric.corpus_score(list(outputs), list(zip_longest(*_listed(references))))
     return Score(result.score, str(metric.get_signature()))
+
+
+def _listed(references: References) -> list[Sequence[str]]:
+    return [[each] if isinstance(each, str) else each for each in references]
 
 
 def _check_counts(outputs: Sequence[object], references: Sequence[object]) -> None:
