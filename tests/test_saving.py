@@ -1,6 +1,8 @@
 """A saved model comes back as it was, or the message says what is wrong with it."""
 
 import json
+import os
+import random
 import shutil
 from pathlib import Path
 
@@ -92,7 +94,7 @@ def test_a_truncated_or_missing_file_is_reported(folder, name, share):
 @pytest.mark.parametrize(
     "change, message",
     [
-        (lambda s: s.update(format_version=2), "version 2, newer .* upgrade"),
+        (lambda s: s.update(format_version=3), "version 3, newer .* upgrade"),
         (lambda s: s.pop("format_version"), "no format version"),
         (lambda s: s["config"].update(n_heads=4), "do not match"),  # every shape would still fit
         (lambda s: s.update(vocabulary=None), "damaged"),
@@ -111,9 +113,39 @@ def test_other_weights_are_reported(folder):
     shutil.copy(KEPT / "chars" / path.name, path)
     with pytest.raises(ValueError, match="do not match"):
         Translator.load(folder)
-    save_file({"w": torch.zeros(1)}, path, {"transformer": '{"format_version": 2}'})
-    with pytest.raises(ValueError, match="model.safetensors has format version 2, newer"):
+    save_file({"w": torch.zeros(1)}, path, {"transformer": '{"format_version": 3}'})
+    with pytest.raises(ValueError, match="model.safetensors has format version 3, newer"):
         Translator.load(folder)
+
+
+def test_no_flipped_bit_in_the_weights_goes_unnoticed(tmp_path):
+    untrained().save(tmp_path)
+    path = tmp_path / "model.safetensors"
+    data, chance = path.read_bytes(), random.Random(0)
+    header = 8 + int.from_bytes(data[:8], "little")
+    for place in [*chance.sample(range(header), 150), *chance.sample(range(header, len(data)), 50)]:
+        flipped = bytearray(data)
+        flipped[place] ^= 1 << chance.randrange(8)
+        path.write_bytes(flipped)
+        with pytest.raises(
+            ValueError, match="checksum" if place >= header else "model.safetensors"
+        ):
+            Translator.load(tmp_path)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_unreadable_weights_give_the_real_cause(folder, monkeypatch):
+    Translator.load(folder)  # so that nothing is left to import
+    folder.chmod(0o755)
+    (folder / "model.safetensors").chmod(0)
+    monkeypatch.chdir(folder)
+    user = os.geteuid()
+    os.seteuid(user or 65534)  # root may read anything
+    try:
+        with pytest.raises(PermissionError, match="model.safetensors"):
+            Translator.load(".")
+    finally:
+        os.seteuid(user)
 
 
 def test_the_decoding_settings_may_be_edited(folder):

@@ -16,6 +16,7 @@ from transformer.model.transformer import Transformer
 from transformer.pipeline import storage
 
 SETTINGS, WEIGHTS, SUBWORDS = "config.json", "model.safetensors", "subwords.model"
+DECODING = ("alpha", "max_length", "one_sentence")
 
 
 def model_files(
@@ -24,13 +25,14 @@ def model_files(
     alpha: float,
     max_length: int | None,
     float16: bool = False,
+    one_sentence: bool = False,
 ) -> dict[str, bytes]:
     """The folder's files by name."""
     description, subwords = describe_vocabulary(vocabulary)
     settings = {
         "format_version": storage.FORMAT_VERSION,
         "config": asdict(model.config),
-        "decoding": {"alpha": alpha, "max_length": max_length},
+        "decoding": {"alpha": alpha, "max_length": max_length, "one_sentence": one_sentence},
         "vocabulary": description,
     }
     weights = storage.weights_of(model)
@@ -41,7 +43,8 @@ def model_files(
             raise ValueError(f"cannot save the model: {name} is not finite as {weight.dtype}")
     text = json.dumps(settings, indent=1, ensure_ascii=False, default=lambda number: number.item())
     notes = {"fingerprint": _fingerprint(json.loads(text), subwords)}
-    files = {WEIGHTS: storage.pack(weights, notes), SETTINGS: f"{text}\n".encode()}
+    files = {WEIGHTS: storage.pack(weights, notes)}
+    files[SETTINGS] = f"{text}\n".encode(errors="backslashreplace")  # as JSON has a lone surrogate
     if subwords:
         files[SUBWORDS] = subwords
     return files
@@ -49,15 +52,7 @@ def model_files(
 
 def load_model(folder: Path) -> tuple[Transformer, Tokenizer, dict[str, Any]]:
     """Read the folder back: the model, its vocabulary and its decoding settings."""
-    path = folder / SETTINGS
-    if not path.is_file():
-        why = f"it has no {SETTINGS}" if folder.is_dir() else "there is no such folder"
-        raise FileNotFoundError(f"{folder} is not a saved model: {why}")
-    try:
-        settings = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise ValueError(f"{path} is truncated or damaged ({error})") from error
-    storage.check_version(settings, path)
+    path, settings = folder / SETTINGS, _read_settings(folder)
     weights, notes = storage.unpack(folder / WEIGHTS)
     try:
         kind = settings["vocabulary"]["kind"]
@@ -69,10 +64,17 @@ def load_model(folder: Path) -> tuple[Transformer, Tokenizer, dict[str, Any]]:
             )
         vocabulary = restore_vocabulary(settings["vocabulary"], subwords)
         config = Config(**settings["config"])
-        decoding = {name: settings["decoding"][name] for name in ("alpha", "max_length")}
     except (KeyError, TypeError) as error:
         raise ValueError(f"{path} is damaged, or from a newer release ({error!r})") from error
-    return restore_model(config, weights, folder / WEIGHTS), vocabulary, decoding
+    return restore_model(config, weights, folder / WEIGHTS), vocabulary, read_decoding(folder)
+
+
+def read_decoding(folder: Path) -> dict[str, Any]:
+    """The settings that a user may edit, under the names that `Translator` takes."""
+    decoding = _read_settings(folder).get("decoding")
+    if not isinstance(decoding, dict) or not {"alpha", "max_length"} <= decoding.keys():
+        raise ValueError(f"{folder / SETTINGS} is damaged: decoding needs alpha and max_length")
+    return {name: decoding[name] for name in DECODING if name in decoding}
 
 
 def restore_model(config: Config, weights: dict[str, Tensor], origin: Path) -> Transformer:
@@ -81,6 +83,19 @@ def restore_model(config: Config, weights: dict[str, Tensor], origin: Path) -> T
         model = Transformer(config)
     storage.load_weights(model, weights, origin)
     return model.eval()
+
+
+def _read_settings(folder: Path) -> dict[str, Any]:
+    path = folder / SETTINGS
+    if not path.is_file():
+        why = f"it has no {SETTINGS}" if folder.is_dir() else "there is no such folder"
+        raise FileNotFoundError(f"{folder} is not a saved model: {why}")
+    try:
+        settings = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path} is truncated or damaged ({error})") from error
+    storage.check_version(settings, path)
+    return settings
 
 
 def _fingerprint(settings: dict[str, Any], subwords: bytes) -> str:

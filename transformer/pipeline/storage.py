@@ -1,5 +1,6 @@
 """Tensors to a versioned file, and back with clear errors."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,16 +9,16 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def pack(tensors: Mapping[str, Tensor], notes: Mapping[str, Any]) -> bytes:
-    """The bytes of a safetensors file, with the format version and `notes` in its header."""
+    """The bytes of a safetensors file, with its version, a checksum and `notes` in its header."""
     from safetensors.torch import save
 
-    header = json.dumps({"format_version": FORMAT_VERSION, **notes})
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    return save(tensors, {"transformer": header})
+    header = json.dumps({"format_version": FORMAT_VERSION, **notes})
+    return save(tensors, {"transformer": header, "checksum": _checksum(tensors, header)})
 
 
 def unpack(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
@@ -26,14 +27,20 @@ def unpack(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
 
     if not path.is_file():
         raise FileNotFoundError(f"{path} is missing")
+    path.open("rb").close()  # safetensors would report any refusal as "No such file"
     try:
         with safe_open(path, framework="pt") as file:
-            notes = json.loads((file.metadata() or {}).get("transformer", "{}"))
+            metadata = file.metadata() or {}
+            notes = json.loads(header := metadata.get("transformer", "{}"))
             check_version(notes, path)
             # Copies, so that the file is not left mapped when the next save replaces it.
-            return {name: file.get_tensor(name).clone() for name in file.keys()}, notes
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}
     except (SafetensorError, json.JSONDecodeError) as error:
         raise ValueError(f"{path} is truncated or damaged ({error})") from error
+    if notes["format_version"] != 1 or "checksum" in metadata:  # format 1 has none
+        if metadata.get("checksum") != _checksum(tensors, header):
+            raise ValueError(f"{path} is damaged: its checksum does not match its contents")
+    return tensors, notes
 
 
 def check_version(notes: Any, path: Path) -> None:
@@ -65,3 +72,13 @@ def load_weights(model: nn.Module, tensors: Mapping[str, Tensor], origin: object
     with torch.no_grad():
         for name, weight in weights.items():
             weight.copy_(tensors[name])
+
+
+def _checksum(tensors: Mapping[str, Tensor], header: str) -> str:
+    """A SHA-256 of the header, and of each tensor's name, type, shape and bytes."""
+    digest = hashlib.sha256(header.encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
+        if tensor.numel():
+            digest.update(tensor.flatten().view(torch.uint8).numpy().data)
+    return digest.hexdigest()

@@ -49,6 +49,7 @@ class Translator:
         *,
         alpha: float = 0.6,
         max_length: int | None = None,
+        one_sentence: bool = False,
     ) -> None:
         if len(vocabulary.tokens) != model.config.vocab_size:
             raise ValueError(
@@ -60,6 +61,7 @@ class Translator:
             check_count("max_length", max_length)
         self.model, self.vocabulary = model, vocabulary
         self.alpha, self.max_length = alpha, max_length
+        self.one_sentence = bool(one_sentence)
         self.history: Any = None
 
     def translate(
@@ -107,7 +109,9 @@ class Translator:
 
     def save(self, folder: str | Path, *, float16: bool = False) -> None:
         """Write the model and its vocabulary to a folder. `float16` halves the size."""
-        files = model_files(self.model, self.vocabulary, self.alpha, self.max_length, float16)
+        files = model_files(
+            self.model, self.vocabulary, self.alpha, self.max_length, float16, self.one_sentence
+        )
         write_atomically({Path(folder).expanduser() / name: data for name, data in files.items()})
 
     @classmethod
