@@ -8,6 +8,7 @@ import matplotlib
 import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.font_manager import findfont, fontManager, get_font
 from matplotlib.image import imread
 
 from transformer.show import AttentionView
@@ -72,18 +73,24 @@ def test_tokens_are_never_read_as_maths():
     assert column_labels["$x$"].height > 2 * column_labels["x"].height  # the dollars are drawn
 
 
-def test_missing_characters_give_one_warning(tmp_path):
+def test_characters_that_no_font_has_give_one_warning(tmp_path, monkeypatch):
+    own = [font for font in fontManager.ttflist if matplotlib.get_data_path() in font.fname]
+    monkeypatch.setattr(fontManager, "ttflist", own)
     with matplotlib.rc_context({"font.family": "DejaVu Sans"}), pytest.warns() as caught:
         encoder(["他", "吃", "苹果", "ß"], heads=2).save(tmp_path / "heads.png")
     (warning,) = caught
     assert "lacks 他 吃 果 苹," in str(warning.message)
 
 
-def test_a_second_font_supplies_what_the_first_lacks():
-    with matplotlib.rc_context({"font.family": "DejaVu Sans"}), pytest.warns(match="lacks"):
-        encoder(["𝒜"]).figure()
-    with matplotlib.rc_context({"font.family": ["DejaVu Sans", "STIXGeneral"]}):
-        assert "𝒜" in dict(boxes(encoder(["𝒜"]).figure()))
+def test_another_font_supplies_what_the_chosen_one_lacks():
+    assert ord("𝒜") not in get_font(findfont("DejaVu Sans")).get_charmap()
+    with matplotlib.rc_context({"font.family": "DejaVu Sans"}):
+        assert "𝒜" in dict(boxes(encoder(["𝒜"]).figure()))  # matplotlib would warn of a gap
+
+
+def test_a_token_with_nothing_to_see_is_spelt_out():
+    view = encoder(["\xa0", "\u200b", "  ", "\t", "a\u200cb"])
+    assert view.source_tokens == [r"\xa0", r"\u200b", "␣␣", r"\t", "a\u200cb"]
 
 
 def test_automatic_layout_leaves_the_picture_alone(tmp_path):
@@ -94,6 +101,7 @@ def test_automatic_layout_leaves_the_picture_alone(tmp_path):
         assert figure._repr_png_() == before
 
 
+@pytest.mark.slow
 def test_saving_needs_no_pyplot(tmp_path):
     script = (
         "import sys; from transformer.show import AttentionView\n"

@@ -4,17 +4,18 @@ import io
 import math
 import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import Any
 
+from matplotlib import get_cachedir
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 from matplotlib.layout_engine import PlaceHolderLayoutEngine
 from matplotlib.textpath import text_to_path
 
-if TYPE_CHECKING:
-    from transformer.show.viewer import Kind
+from transformer.show.maps import Kind
 
 # Lengths are in inches. The maps are placed by hand on one set of axes, because laying out
 # 144 separate axes takes many seconds.
@@ -36,10 +37,10 @@ def png_bytes(figure: Figure) -> bytes:
     return buffer.getvalue()
 
 
-def draw_overview(kinds: Sequence["Kind"]) -> Figure:
+def draw_overview(kinds: Sequence[Kind]) -> Figure:
     """A block for each kind of attention: a row for each layer, a column for each head."""
-    labels = _drawable({token for kind in kinds for token in kind.queries + kind.keys})
-    font = FontProperties(size=_TOKEN_POINTS)
+    labels, families = _drawable({token for kind in kinds for token in kind.queries + kind.keys})
+    font = FontProperties(family=families, size=_TOKEN_POINTS)
     room = {
         token: text_to_path.get_text_width_height_descent(label, font, ismath=False)[0] / 72
         for token, label in labels.items()
@@ -55,7 +56,7 @@ def draw_overview(kinds: Sequence["Kind"]) -> Figure:
     axes.set_axis_off()
     width, top = 5.0, 0.75  # room for the colour bar
     for kind in kinds:
-        right, bottom = _draw_kind(axes, kind, labels, cell, left, top)
+        right, bottom = _draw_kind(axes, kind, labels, font, cell, left, top)
         width = max(width, right + _MARGIN)
         top = bottom + max(room[token] for token in kind.keys) + 0.25
     axes.set(xlim=(0, width), ylim=(top, 0))
@@ -69,14 +70,20 @@ def draw_overview(kinds: Sequence["Kind"]) -> Figure:
 
 
 def _draw_kind(
-    axes: Axes, kind: "Kind", labels: dict[str, str], cell: float, left: float, top: float
+    axes: Axes,
+    kind: Kind,
+    labels: dict[str, str],
+    font: FontProperties,
+    cell: float,
+    left: float,
+    top: float,
 ) -> tuple[float, float]:
     """Draw one block downward from `top`, and return the right and bottom edges of its maps."""
     width, height = cell * len(kind.keys), cell * len(kind.queries)
     column, row = max(width, 0.55) + _GAP, max(height, 0.55) + _GAP  # a heading needs 0.55
     n_heads = max(map(len, kind.layers.values()))
     every = math.ceil(_LINE / cell - 1e-9)  # a long sentence has room for only some of its labels
-    token: dict[str, Any] = {"fontsize": _TOKEN_POINTS, **_PLAIN}
+    token: dict[str, Any] = {"fontproperties": font, **_PLAIN}
 
     note = f"Rows are queries ({kind.query_side}); columns are keys ({kind.key_side})."
     if every > 1:
@@ -112,22 +119,36 @@ def _draw_kind(
     return left + n_heads * column - _GAP, bottom
 
 
-def _drawable(tokens: set[str]) -> dict[str, str]:
-    """Each token's label: cut if long, and with a box for any character that the fonts lack.
+def _drawable(tokens: set[str]) -> tuple[dict[str, str], list[str]]:
+    """Each token's label, cut if long, and the font families to draw them in.
 
-    Left to itself, matplotlib would warn once for every such character at every drawing.
+    A character that no font has becomes a box, or matplotlib would warn of it at every drawing.
     """
-    known: set[int] = set()
-    for family in FontProperties().get_family():
-        known.update(get_font(findfont(FontProperties(family=[family]))).get_charmap())
     labels = {t: t if len(t) <= _LONGEST_TOKEN else t[: _LONGEST_TOKEN - 1] + "…" for t in tokens}
-    missing = sorted({c for label in labels.values() for c in label if ord(c) not in known})
-    box = "□" if ord("□") in known else "?"
-    if missing:
+    families, missing = _find_fonts({"□", *"".join(labels.values())})
+    box = "?" if "□" in missing else "□"
+    if named := sorted(missing - {"□"}):
         warnings.warn(
-            f"the figure's font lacks {' '.join(missing)}, drawn as {box}: use the .html viewer, "
-            "or add a font that has them to matplotlib's font.family",
+            f"every font that matplotlib knows lacks {' '.join(named)}, drawn as {box}: use the "
+            f".html viewer, or install a font and delete fontlist-*.json in {get_cachedir()}",
             stacklevel=4,
         )
     boxes = {ord(c): box for c in missing}
-    return {token: label.translate(boxes) for token, label in labels.items()}
+    return {token: label.translate(boxes) for token, label in labels.items()}, families
+
+
+def _find_fonts(characters: set[str]) -> tuple[list[str], set[str]]:
+    """The chosen families, then any others that these characters need; and what none supplies."""
+    families = list(FontProperties().get_family())
+    missing = set(map(ord, characters))
+    for family in families:
+        missing -= get_font(findfont(FontProperties(family=[family]))).get_charmap().keys()
+    upright = [f for f in fontManager.ttflist if f.style == "normal" and f.weight == 400]
+    for font in sorted(upright, key=lambda font: ("Sans" not in font.name, font.name)):
+        # Last Resort claims every character, and draws a box for each.
+        if missing and "LastResort" not in font.name.replace(" ", ""):
+            with suppress(OSError, RuntimeError):  # matplotlib's list outlives a removed font
+                if found := missing & get_font(font.fname).get_charmap().keys():
+                    families.append(font.name)
+                    missing -= found
+    return families, set(map(chr, missing))

@@ -4,28 +4,18 @@ import base64
 import html
 import json
 import os
-import re
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
 
 from transformer.common.writing import write_atomically
+from transformer.show.maps import KINDS, Kind, checked_weights, parse_name, visible_labels
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-# Each kind of attention: its title, then whose tokens are its queries and its keys.
-_KINDS = {
-    "encoder.self": ("Encoder self-attention", "source", "source"),
-    "decoder.self": ("Decoder self-attention", "target", "target"),
-    "decoder.cross": ("Cross-attention", "target", "source"),
-}
 
 # Runs in the page around the frame, because a sandboxed frame can neither resize itself nor see
 # that page's theme switch. Without it, the frame scrolls and follows the system's theme.
@@ -41,19 +31,6 @@ tell();
 """
 
 
-@dataclass(frozen=True)
-class Kind:
-    """Every layer of one kind of attention, checked and ready to draw."""
-
-    name: str
-    title: str
-    query_side: str
-    key_side: str
-    queries: list[str]
-    keys: list[str]
-    layers: dict[int, np.ndarray]  # (heads, queries, keys), in order of layer
-
-
 class AttentionView:
     """Every layer and head of one sentence's attention, to explore in a notebook or to save.
 
@@ -65,6 +42,7 @@ class AttentionView:
         maps: The weights by name, as arrays (H, queries, keys).
         source_tokens: The source's labels.
         target_tokens: The target's labels.
+        translation: The target as text if `Translator.attention` made the view, or else `None`.
     """
 
     def __init__(
@@ -77,19 +55,22 @@ class AttentionView:
             found = "an empty one" if isinstance(maps, Mapping) else f"a {type(maps).__name__}"
             raise ValueError(f"maps must be a dict like {{'encoder.0.self': weights}}, not {found}")
         tokens = {
-            "source": _labels(source_tokens, "source_tokens"),
-            "target": _labels([] if target_tokens is None else target_tokens, "target_tokens"),
+            "source": visible_labels(source_tokens, "source_tokens"),
+            "target": visible_labels(
+                [] if target_tokens is None else target_tokens, "target_tokens"
+            ),
         }
-        layers: dict[str, dict[int, np.ndarray]] = {kind: {} for kind in _KINDS}
+        layers: dict[str, dict[int, np.ndarray]] = {kind: {} for kind in KINDS}
         self.source_tokens, self.target_tokens = tokens["source"], tokens["target"]
+        self.translation: str | None = None
         self.maps: dict[str, np.ndarray] = {}
         for name, weights in maps.items():
-            kind, layer = _parse(name)
-            sides = [(side, len(tokens[side])) for side in _KINDS[kind][1:]]
-            layers[kind][layer] = self.maps[name] = _checked(name, weights, sides)
+            kind, layer = parse_name(name)
+            sides = [(side, len(tokens[side])) for side in KINDS[kind][1:]]
+            layers[kind][layer] = self.maps[name] = checked_weights(name, weights, sides)
         self._kinds = [
             Kind(kind, title, q, k, tokens[q], tokens[k], dict(sorted(layers[kind].items())))
-            for kind, (title, q, k) in _KINDS.items()
+            for kind, (title, q, k) in KINDS.items()
             if layers[kind]
         ]
 
@@ -148,59 +129,6 @@ class AttentionView:
     def __repr__(self) -> str:
         heads = [f"{sum(map(len, k.layers.values()))} {k.name}" for k in self._kinds]
         return f"<AttentionView of heads: {', '.join(heads)}>"
-
-
-def _parse(name: str) -> tuple[str, int]:
-    """Split "decoder.2.cross" into its kind and its layer."""
-    match = re.fullmatch(r"(\w+)\.(0|[1-9][0-9]*)\.(\w+)", str(name))
-    if not match or f"{match[1]}.{match[3]}" not in _KINDS:
-        raise ValueError(
-            f"unknown attention name {name!r}: expected encoder.N.self, decoder.N.self or "
-            "decoder.N.cross, where N is the layer's number"
-        )
-    return f"{match[1]}.{match[3]}", int(match[2])
-
-
-def _labels(tokens: Sequence[str], argument: str) -> list[str]:
-    """The tokens as they are shown: spaces and control characters are made visible."""
-    if isinstance(tokens, str) or not isinstance(tokens, Iterable):
-        raise ValueError(f"{argument} must be a list of tokens, not {tokens!r}")
-    labels = []
-    for token in tokens:
-        if not isinstance(token, str):
-            raise ValueError(f"{argument} must hold strings, but holds {token!r}")
-        shown = (ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") else c for c in token)
-        labels.append("".join(shown).replace(" ", "␣"))
-    return labels
-
-
-def _checked(name: str, weights: Any, sides: list[tuple[str, int]]) -> np.ndarray:
-    """A copy of one layer's weights as (heads, queries, keys), or an error that says why not."""
-    if isinstance(weights, torch.Tensor):
-        weights = weights.detach().cpu().float().numpy()
-    try:
-        array = np.asarray(weights).astype(np.float32)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} is not an array of numbers: {error}") from error
-    shape = array.shape
-    if array.ndim == 4:
-        if len(array) != 1:
-            raise ValueError(f"{name} holds a batch of {len(array)}; pick one sentence from it")
-        array = array[0]
-    if array.ndim != 3 or array.size == 0:
-        raise ValueError(f"{name} has shape {shape}; expected (heads, queries, keys), none empty")
-    for axis, length, (side, count) in zip(("queries", "keys"), shape[-2:], sides, strict=True):
-        if length != count:
-            raise ValueError(
-                f"{name} has shape {shape}, so {length} {axis}, but {side}_tokens has {count}"
-            )
-    low, high = array.min(), array.max()
-    if not (low >= 0 and high <= 1.001):  # NaN fails both
-        raise ValueError(
-            f"{name} has values from {low:.3g} to {high:.3g}; attention weights lie between 0 and "
-            "1 (take them after the softmax and before dropout)"
-        )
-    return array.clip(max=1)
 
 
 def _packed(heads: np.ndarray) -> list[str]:
