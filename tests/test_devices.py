@@ -94,6 +94,7 @@ def test_a_row_of_padding_gives_the_cpus_finite_logits(device):
     assert all(p.grad.isfinite().all() for p in model.parameters())
 
 
+@pytest.mark.slow
 def test_fit_learns_and_its_model_opens_on_the_cpu(device, tmp_path):
     translator = fit(PAIRS, steps=400, device=device, progress=False, average=2, **SMALL)
     assert translator.model.embeddings.output.device.type == device
