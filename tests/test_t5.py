@@ -12,6 +12,8 @@ from experiments import t5 as experiment
 from transformer import END, PAD, START, UNKNOWN, Translator, greedy_decode, pad
 from transformer.pipeline import t5
 
+pytestmark = pytest.mark.slow
+
 TEXTS = [
     "He ate an apple.",
     "Is the café in Zürich open on 3 May?",
@@ -35,8 +37,8 @@ def theirs(translator):
     try:
         from transformers import AutoTokenizer, T5ForConditionalGeneration
 
-        model = T5ForConditionalGeneration.from_pretrained(t5.REPOSITORY)
-        return model.eval(), AutoTokenizer.from_pretrained(t5.REPOSITORY)
+        model = T5ForConditionalGeneration.from_pretrained(t5.REPOSITORY, revision=t5.REVISION)
+        return model.eval(), AutoTokenizer.from_pretrained(t5.REPOSITORY, revision=t5.REVISION)
     except (ImportError, OSError) as error:
         if os.environ.get("CI"):
             raise
@@ -104,18 +106,33 @@ def test_the_experiment_runs_and_rescaling_undoes_the_scales(translator, monkeyp
     assert variants["compensated"]["losses"] == pytest.approx(variants["t5"]["losses"], abs=0.01)
 
 
+def test_the_files_come_from_the_pinned_commit_whatever_main_points_to(monkeypatch, tmp_path):
+    constants = pytest.importorskip("huggingface_hub.constants")
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    cache = tmp_path / "models--google-t5--t5-small"
+    for name in "refs", f"snapshots/{t5.REVISION}", f"snapshots/{'0' * 40}":
+        (cache / name).mkdir(parents=True)
+    (cache / "refs/main").write_text("0" * 40, encoding="utf-8")
+    for snapshot in cache.glob("snapshots/*"):
+        (snapshot / "spiece.model").touch()
+    assert t5.download("spiece.model").parent.name == t5.REVISION
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *args, revision: revision)
+    assert t5.download("model.safetensors").name == t5.REVISION
+
+
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
-    with pytest.raises(ImportError, match=r"transformer-walkthrough\[t5\]"):
+    with pytest.raises(ImportError, match="'t5' extra, or: pip install huggingface_hub$"):
         Translator.pretrained("t5-small")
 
 
 def test_a_failed_download_is_one_line_with_the_address(monkeypatch):
-    def fail(*args):
+    def fail(*args, **kwargs):
         raise RuntimeError("no route\nand many more lines")
 
     hub = pytest.importorskip("huggingface_hub")
-    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *args: None)
+    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *args, **kwargs: None)
     monkeypatch.setattr(hub, "hf_hub_download", fail)
     with pytest.raises(OSError, match=r"huggingface.co/google-t5/t5-small: no route$"):
         Translator.pretrained("t5-small")

@@ -12,6 +12,7 @@ from transformer.model.transformer import Transformer
 from transformer.pipeline.saving import restore_model
 
 REPOSITORY = "google-t5/t5-small"
+REVISION = "df1b051c49625cf57a3d0d8d3863ed4d13564fe4"  # a commit, so the weights cannot change
 
 # The paper's base model, but for these fields.
 CONFIG = Config.base(
@@ -75,13 +76,13 @@ def download(name: str) -> Path:
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
     except ImportError as error:
         raise ImportError(
-            "t5-small needs huggingface_hub, which comes with the 't5' extra: "
-            'pip install "transformer-walkthrough[t5]"'
+            "t5-small needs huggingface_hub, which comes with the 't5' extra, or: "
+            "pip install huggingface_hub"
         ) from error
-    if isinstance(cached := try_to_load_from_cache(REPOSITORY, name), str):
+    if isinstance(cached := try_to_load_from_cache(REPOSITORY, name, revision=REVISION), str):
         return Path(cached)
     try:
-        return Path(hf_hub_download(REPOSITORY, name))
+        return Path(hf_hub_download(REPOSITORY, name, revision=REVISION))
     except Exception as error:  # the hub's errors, and its HTTP library's, share no other base
         cause = str(error).partition("\n")[0] or type(error).__name__
         raise OSError(

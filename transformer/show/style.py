@@ -40,8 +40,7 @@ def use_style() -> None:
         import seaborn
     except ImportError as error:
         raise ImportError(
-            "use_style needs seaborn, which comes with the 'book' extra: "
-            'pip install "transformer-walkthrough[book]"'
+            "use_style needs seaborn, which comes with the 'book' extra, or: pip install seaborn"
         ) from error
 
     ink, grey = COLORS["ink"], COLORS["grey"]
