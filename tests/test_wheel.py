@@ -1,5 +1,7 @@
 """The wheel carries the whole package, and nothing else."""
 
+import json
+import os
 import shutil
 import subprocess
 import sys
@@ -7,6 +9,8 @@ from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
 FOLDERS = ("transformer", "book", "docs", "experiments", "tests", "tools")
@@ -52,3 +56,21 @@ def test_it_carries_every_module_and_none_from_outside_the_package(wheel):
     assert {name for name in wheel.namelist() if name.endswith(".py")} == modules
     tops = {name.partition("/")[0] for name in wheel.namelist()}
     assert {top for top in tops if not top.endswith(".dist-info")} == {"transformer"}
+
+
+def test_its_results_load_in_an_empty_folder(wheel, tmp_path):
+    wheel.extractall(tmp_path / "installed")
+    (tmp_path / "empty").mkdir()
+    stored = {path.stem: json.loads(path.read_bytes()) for path in ROOT.glob("book/results/*.json")}
+    code = (
+        "import json, sys, transformer.show as show; print(show.__file__); "
+        "print(json.dumps({name: show.load_results(name) for name in sys.argv[1:]}))"
+    )
+    where, loaded = subprocess.check_output(
+        [sys.executable, "-c", code, *stored],
+        cwd=tmp_path / "empty",
+        env=os.environ | {"PYTHONPATH": str(tmp_path / "installed")},
+        text=True,
+    ).splitlines()
+    assert Path(where).is_relative_to(tmp_path)
+    assert stored and json.loads(loaded) == stored

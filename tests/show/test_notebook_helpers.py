@@ -11,6 +11,7 @@ from transformer import show
 from transformer.model.attention import Heads, attend
 
 
+@pytest.mark.slow
 def test_recording_attention_loads_no_plotting_library():
     code = "import sys, transformer.probes.hooks; print({'matplotlib', 'seaborn'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
@@ -21,6 +22,7 @@ def test_every_exported_name_exists_and_no_other():
     assert not hasattr(show, "no_such_name")
 
 
+@pytest.mark.slow
 def test_the_style_sets_the_palette_and_a_solid_ground():
     with matplotlib.rc_context():
         show.use_style()
@@ -43,9 +45,17 @@ def test_source_is_the_real_text_under_the_name_of_its_file(capsys):
         show.show_source(3)
 
 
+def test_results_are_found_from_any_folder_and_the_readers_own_come_first(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "experiments.variations" in show.load_results("variations")["command"]
+    (tmp_path / "results").mkdir()
+    (tmp_path / "results/variations.json").write_text('{"command": "mine"}', encoding="utf-8")
+    assert show.load_results("variations") == {"command": "mine"}
+
+
 def test_missing_or_damaged_results_say_what_to_do(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(FileNotFoundError, match="Download speed.json .* 'results' beside"):
+    with pytest.raises(FileNotFoundError, match="speed.json is neither in .*results nor in the"):
         show.load_results("speed")
     (tmp_path / "results").mkdir()
     (tmp_path / "results/speed.json").write_text("<html>", encoding="utf-8")

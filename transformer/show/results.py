@@ -4,21 +4,24 @@ import json
 from pathlib import Path
 from typing import Any
 
+PACKAGE = Path(__file__).parents[1]
+# Beside the notebook; where a wheel carries book/results; and in a clone, where it is not copied.
+FOLDERS = Path("results"), PACKAGE / "results", PACKAGE.parent / "book/results"
+
 
 def load_results(name: str) -> dict[str, Any]:
-    """Read `results/NAME.json` from the current folder, which for a notebook is its own.
+    """Read `results/NAME.json` from the current folder, or else the copy in the package.
 
     Returns:
         A dict with the keys `command` (what repeats the run), `hardware`, `versions` and `results`.
     """
-    path = Path("results", f"{name}.json")
-    if not path.is_file():
-        raise FileNotFoundError(
-            f"this chapter needs {path.absolute()}. Download {path.name} from the foot of the "
-            "chapter's web page, or copy it from book/results in the repository, into a folder "
-            "named 'results' beside the notebook"
-        )
-    try:
-        return json.loads(path.read_bytes())
-    except ValueError as error:
-        raise ValueError(f"{path.absolute()} is not JSON ({error}): download it again") from error
+    for path in (folder / f"{name}.json" for folder in FOLDERS):
+        if path.is_file():
+            try:
+                return json.loads(path.read_bytes())
+            except ValueError as error:
+                raise ValueError(f"{path.absolute()} is not JSON ({error})") from error
+    raise FileNotFoundError(
+        f"{name}.json is neither in {FOLDERS[0].absolute()} nor in the package. If the chapter is "
+        "newer than the package, install the package again, as the book's page 'Run it' says"
+    )
