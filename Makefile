@@ -1,35 +1,39 @@
-PYTHON ?= python3
+# PYTHON=python3.12 picks the Python of .venv. TORCH=cpu installs PyTorch without CUDA.
+TORCH ?= default
 BIN := .venv/bin
-READY := .venv/installed
 BUILD := $(BIN)/jupyter-book build . --all --warningiserror --keep-going
+# Two workers of one thread each. A file stays with one worker, so its fixtures are made once.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
-.PHONY: book preview lab outputs test clean
+.PHONY: book preview lab outputs lint quick test clean venv
 
-book: $(READY)  # execute every chapter afresh and write the site to _build/html
+book: venv  # execute every chapter afresh and write the site to _build/html
 	rm -rf _build
 	$(BUILD)
 
-preview: $(READY)  # write the site from the stored outputs
+preview: venv  # write the site from the stored outputs
 	BOOK_STORED_OUTPUTS=1 $(BUILD)
 
-lab: $(READY)  # open the chapters in JupyterLab
+lab: venv  # open the chapters in JupyterLab
 	$(BIN)/jupyter-lab book/index.ipynb
 
-outputs: $(READY)  # execute and store every chapter, or one: make outputs CHAPTER=05
+outputs: venv  # execute and store every chapter, or one: make outputs CHAPTER=05
 	$(BIN)/python -m tools.store_outputs book/$(CHAPTER)*.ipynb
 
-test: $(READY)
+lint: venv
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+
+quick: lint  # and the tests that are not marked slow
+	$(PYTEST) -m "not slow"
+
+test: lint  # and everything else. Chapters run one at a time on all cores, as when they were stored
+	$(PYTEST)
 	$(BIN)/pytest --nbval book
 
 clean:  # keeps .venv, and the experiments' finished pieces in runs/
 	rm -rf _build build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache
 
-$(READY): requirements.txt
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install -r requirements.txt
-	$(BIN)/pip install --no-deps -e .
-	touch $@
+venv:
+	@$(or $(PYTHON),python3) -m tools.environment --torch $(TORCH) $(if $(PYTHON),,--any-python)

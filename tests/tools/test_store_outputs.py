@@ -17,6 +17,7 @@ def chapter(folder, *sources):
     return folder / "chapter.ipynb"
 
 
+@pytest.mark.slow
 def test_a_chapter_runs_in_its_folder_and_a_second_run_changes_no_byte(tmp_path):
     path = chapter(tmp_path, "import os", "print(os.listdir(), flush=True); print('é')")
     main([str(path)])
@@ -28,6 +29,7 @@ def test_a_chapter_runs_in_its_folder_and_a_second_run_changes_no_byte(tmp_path)
     assert path.read_bytes() == first
 
 
+@pytest.mark.slow
 def test_a_failing_cell_leaves_the_chapter_as_it_was(tmp_path):
     path = chapter(tmp_path, "1 / 0")
     before = path.read_bytes()
