@@ -19,6 +19,7 @@ sphinx:
     - sphinx-mathjax-offline
   local_extensions:
     walkthrough: book/_site
+    downloads: book/_site
   recursive_update: true
   config:
     # Without this, Sphinx also reads and executes the notebooks inside .venv.

@@ -1,6 +1,9 @@
 format: jb-book
 root: book/index
 parts:
+  - caption: Before you start
+    chapters:
+      - file: book/run-it
   - caption: The model
     numbered: 1
     chapters:

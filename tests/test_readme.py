@@ -4,11 +4,14 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
+
 from transformer.cli import main
 
 README = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_the_python_prints_its_comment(capsys):
     [code] = re.findall(r"```python\n(.*?)```", README, re.S)
     exec(code, {})

@@ -3,6 +3,7 @@
 import argparse
 import base64
 import io
+import os
 import sys
 from pathlib import Path
 
@@ -19,6 +20,12 @@ METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python", "pygments_lexer": "ipython3"},
 }
+
+
+def ignore_an_old_driver() -> None:
+    """PyTorch warns of an old NVIDIA driver even on the CPU. That is not a chapter's output."""
+    filters = [os.environ.get("PYTHONWARNINGS"), "ignore:CUDA initialization"]
+    os.environ["PYTHONWARNINGS"] = ",".join(filter(None, filters))  # the kernels inherit it
 
 
 def runner(notebook: NotebookNode, folder: Path) -> NotebookClient:
@@ -75,6 +82,7 @@ def main(arguments: list[str] | None = None) -> None:
     chapters = parser.parse_args(arguments).chapters
     if missing := [str(path) for path in chapters if not path.is_file()]:
         parser.error(f"no such chapter: {', '.join(missing)}")
+    ignore_an_old_driver()
     for path in chapters:
         print(f"executing {path}", file=sys.stderr)
         notebook = nbformat.read(path, as_version=4)

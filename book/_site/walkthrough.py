@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -21,6 +20,12 @@ def anchor(heading: str) -> str:
 def choose_outputs(app: Sphinx, config: Config) -> None:
     if os.environ.get("BOOK_STORED_OUTPUTS") == "1":
         config.nb_execution_mode = "off"
+
+
+def ignore_an_old_driver(app: Sphinx, config: Config) -> None:
+    """PyTorch warns of an old NVIDIA driver even on the CPU, which would fail the build."""
+    filters = [os.environ.get("PYTHONWARNINGS"), "ignore:CUDA initialization"]
+    os.environ["PYTHONWARNINGS"] = ",".join(filter(None, filters))  # the kernels inherit it
 
 
 def every_page(app: Sphinx, env: BuildEnvironment, *changes: set[str]) -> list[str]:
@@ -69,33 +74,6 @@ def drop_thebe(app: Sphinx, page: str, template: str, context: dict, doctree: An
     ]
 
 
-def offer_downloads(app: Sphinx, page: str, template: str, context: dict, doctree: Any) -> None:
-    """Link a chapter to its notebook, and to the result files that it loads."""
-    if context.get("page_source_suffix") != ".ipynb":
-        return
-    source = Path(app.env.doc2path(page))
-    url = context["pathto"](f"_sources/{context['sourcename']}", 1)
-    context["header_buttons"].append(
-        {
-            "type": "link",
-            "url": url,
-            "icon": "fas fa-download",
-            "tooltip": "Download this notebook",
-            "label": "download-notebook",
-        }
-    )
-    text = f'To run this page, download <a href="{url}" download>{source.name}</a>'
-    links = []
-    for name in sorted(set(re.findall(r"load_results\(\s*[\"']([\w-]+)", doctree.astext()))):
-        copy = Path(app.outdir, page).parent / "results" / f"{name}.json"
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source.parent / "results" / copy.name, copy)
-        links.append(f'<a href="results/{copy.name}" download>{copy.name}</a>')
-    if links:
-        text += f", and put {', '.join(links)} in a folder named <code>results</code> beside it"
-    context["body"] += f'<p class="downloads">{text}. It needs the package installed.</p>'
-
-
 def drop_font_preloads(app: Sphinx, error: Exception | None) -> None:
     """Under file:// a browser refuses these with an error. The style sheet loads the fonts too."""
     for path in Path(app.outdir).rglob("*.html"):
@@ -114,12 +92,12 @@ def setup(app: Sphinx) -> None:
     # Search quotes from each page that it finds, which a browser forbids under file://.
     app.add_js_file(None, body='DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY = location.host !== ""')
     app.connect("config-inited", choose_outputs)
+    app.connect("config-inited", ignore_an_old_driver)
     app.connect("env-get-outdated", every_page)
     app.connect("source-read", expand_api)
     app.connect("autodoc-skip-member", skip_fields)
     app.connect("doctree-read", mark_captions)
     app.connect("build-finished", drop_font_preloads)
-    # Late, so that the redirect has been written, and the theme has added its scripts and buttons.
+    # Late, so that the redirect has been written, and the theme has added its scripts.
     app.connect("build-finished", give_the_redirect_an_icon, priority=900)
     app.connect("html-page-context", drop_thebe, priority=900)
-    app.connect("html-page-context", offer_downloads, priority=900)

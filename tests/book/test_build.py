@@ -1,80 +1,59 @@
-"""The build cannot pass falsely. Each test builds a tiny book with the real _config.yml."""
+"""The build cannot pass falsely. Each test builds a tiny book."""
 
-import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
-import nbformat
 import pytest
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
+import yaml
 
-from tools.store_outputs import METADATA
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
+WARN = "import warnings; warnings.warn({!r})"
 
 
-@pytest.fixture
-def folder(tmp_path):
-    shutil.copy(ROOT / "_config.yml", tmp_path)
-    shutil.copytree(ROOT / "book/_site", tmp_path / "book/_site")
-    (tmp_path / "_toc.yml").write_text("format: jb-book\nroot: book/index\n", encoding="utf-8")
-    return tmp_path
-
-
-def write(path, code, text=""):
-    """A notebook with one code cell, whose stored output is out of date."""
-    cell = new_code_cell(code, outputs=[new_output("stream", text="stale output")])
-    cells = [new_markdown_cell(f"# A page\n\n{text}"), cell]
-    nbformat.write(new_notebook(cells=cells, metadata=METADATA), path)
-
-
-def build(folder, *options, stored="0"):
-    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
-    environment = os.environ | {"BOOK_STORED_OUTPUTS": stored, "PYTHONUTF8": "1"}
-    return subprocess.run(
-        [*command, str(folder), *options], env=environment, capture_output=True, encoding="utf-8"
-    )
-
-
-def built_page(folder, *options, **settings):
-    result = build(folder, *options, **settings)
-    assert result.returncode == 0, result.stderr
-    return (folder / "_build/html/book/index.html").read_text(encoding="utf-8")
-
-
-def test_a_cell_that_raises_fails_even_the_plain_command(folder):
-    write(folder / "book/index.ipynb", "1 / 0")
-    result = build(folder)
+def test_a_cell_that_raises_fails_even_the_plain_command(book):
+    book.write("1 / 0")
+    result = book.build()
     assert result.returncode != 0
     assert "ZeroDivisionError" in result.stderr
 
 
-def test_a_cell_may_take_longer_than_the_default_limit(folder):
-    write(folder / "book/index.ipynb", "import time; time.sleep(35); print('DONE'.title())")
-    assert "Done" in built_page(folder, "-W")
+def test_a_cell_may_take_as_long_as_our_setting_says(book):
+    path = book.folder / "_config.yml"
+    config = yaml.safe_load(path.read_bytes())
+    assert config["execute"]["timeout"] >= 1800
+    # The default is 30 seconds. If a shorter limit takes effect, so does our longer one.
+    config["execute"]["timeout"] = 1
+    path.write_text(yaml.safe_dump(config), encoding="utf-8")
+    book.write("import time; time.sleep(20)")
+    assert "timed out while it was being executed, after 1 seconds" in book.build().stderr
 
 
-def test_a_change_to_imported_code_reaches_the_page_without_a_clean_build(folder):
-    write(folder / "book/index.ipynb", "import package; print(package.CONSTANT)")
+def test_a_change_to_imported_code_reaches_the_page_without_a_clean_build(book):
+    book.write("import package; print(package.CONSTANT)")
     for constant in "the first value", "the value after a change":
-        (folder / "book/package.py").write_text(f"CONSTANT = {constant!r}", encoding="utf-8")
-        page = built_page(folder, "-W")
-        assert constant in page and "stale output" not in page
+        (book.folder / "book/package.py").write_text(f"CONSTANT = {constant!r}", encoding="utf-8")
+        result = book.build("-W")
+        assert result.returncode == 0, result.stderr
+        assert constant in book.page() and "stale output" not in book.page()
 
 
-def test_a_preview_runs_nothing_and_offers_the_results_that_a_chapter_loads(folder):
-    write(folder / "book/index.ipynb", "load_results('speed') / 0")
-    (folder / "book/results").mkdir()
-    (folder / "book/results/speed.json").write_text("{}", encoding="utf-8")
-    page = built_page(folder, "-W", stored="1")
-    assert "stale output" in page and 'href="results/speed.json"' in page
-    assert (folder / "_build/html/book/results/speed.json").read_bytes() == b"{}"
-
-
-def test_a_broken_link_fails_the_strict_command(folder):
-    write(folder / "book/index.ipynb", "", text="[here](#A-page) and [gone](#No-such-heading)")
-    result = build(folder, "-W", "--keep-going", stored="1")
+def test_a_broken_link_or_a_cells_warning_fails_the_strict_command(book):
+    book.write(WARN.format("mind the gap"), "[here](#A-page) and [gone](#No-such-heading)")
+    result = book.build("-W", "--keep-going")
     assert result.returncode != 0
     assert "No-such-heading" in result.stderr and "A-page" not in result.stderr
+    assert "stderr was found" in result.stderr
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="this test needs make")
+def test_make_book_executes_and_offers_the_downloads_in_spite_of_an_old_driver(book):
+    book.write(WARN.format("CUDA initialization: the driver is too old") + "; print(6 * 7070)")
+    shutil.copy(ROOT / "Makefile", book.folder)
+    # With the environment that is running this test, in place of a new one.
+    result = book.run("make", "book", "--assume-old=venv", f"BIN={Path(sys.executable).parent}")
+    assert result.returncode == 0, result.stderr
+    assert "42420" in book.page() and "stale output" not in book.page()
+    assert sorted(path.suffix for path in book.site.glob("downloads/*")) == [".whl", ".zip"]

@@ -6,7 +6,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import pytest
+from nbformat.v4 import new_code_cell, new_notebook
+
+from tools.store_outputs import METADATA
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 
@@ -46,3 +52,18 @@ def test_a_chapter_fails_on_a_broken_package(tmp_path, chapter, file, right, wro
     )
     assert result.returncode == pytest.ExitCode.TESTS_FAILED, result.stdout
     assert "Cell outputs differ" in result.stdout or "AssertionError" in result.stdout
+
+
+def test_a_warning_fails_a_cell_whose_output_is_ignored_unless_it_is_of_an_old_driver(book):
+    cells = [
+        new_code_cell(
+            f"import warnings; warnings.warn({text!r})",
+            execution_count=1,
+            metadata={"tags": ["nbval-ignore-output"]},
+        )
+        for text in ("CUDA initialization: the driver is too old", "mind the gap")
+    ]
+    nbformat.write(new_notebook(cells=cells, metadata=METADATA), book.folder / "book/index.ipynb")
+    shutil.copy(ROOT / "book/conftest.py", book.folder / "book")
+    result = book.run(sys.executable, "-m", "pytest", "--nbval", "book", PYTHONPATH=str(ROOT))
+    assert "1 failed, 1 passed" in result.stdout and "mind the gap" in result.stdout

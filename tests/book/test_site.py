@@ -9,6 +9,7 @@ from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
+from zipfile import ZipFile
 
 import nbformat
 import pytest
@@ -16,6 +17,8 @@ from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
 import transformer.show
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted(path.stem for path in [*ROOT.glob("book/*.ipynb"), *ROOT.glob("book/*.md")])
@@ -34,6 +37,8 @@ expect.set_options(timeout=30_000)
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
+    if built := os.environ.get("BOOK_SITE"):
+        return Path(built).resolve()
     output = tmp_path_factory.mktemp("site")
     command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
     command += [str(ROOT), "--path-output", str(output), "-W", "--keep-going"]
@@ -110,6 +115,17 @@ def test_chapters_are_numbered_straight_through_and_can_be_downloaded(site):
         assert document.select_one("article h1").text.startswith(f"{int(source.name[:2])}. ")
         download = site / "book" / document.select_one("a.btn-download-notebook")["href"]
         assert nbformat.read(download, 4).cells == nbformat.read(source, 4).cells
+
+
+def test_run_it_offers_the_wheel_and_every_notebook_and_result(site):
+    links = soup(site / "book/run-it.html").select("article a[download]")
+    wheel, notebooks = (site / "book" / link["href"] for link in links)
+    with ZipFile(wheel) as archive:
+        assert "transformer/pretrained/en-de/model.safetensors" in archive.namelist()
+    with ZipFile(notebooks) as archive:
+        for path in [*ROOT.glob("book/*.ipynb"), *ROOT.glob("book/results/*.json")]:
+            name = path.relative_to(ROOT / "book").as_posix()
+            assert archive.read(f"notebooks/{name}") == path.read_bytes()
 
 
 def test_the_reference_has_every_exported_name(site):

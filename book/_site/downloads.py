@@ -1,0 +1,133 @@
+"""What a reader takes from the site: the wheel, the notebooks, and copies of them for Colab."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from html import escape
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import nbformat
+from docutils import nodes
+from sphinx.application import Sphinx
+from sphinx.errors import ConfigError, ExtensionError
+
+ROOT = Path(__file__).parents[2]
+# Colab opens notebooks from GitHub, never from a site. The workflow pushes colab/ to this branch.
+COLAB_BRANCH = "colab-notebooks"
+
+
+class Home(NamedTuple):
+    """Where the book is published."""
+
+    url: str
+    repository: str
+
+
+def home() -> Home | None:
+    """The site's address and its repository on GitHub, if the build was told both."""
+    url, repository = os.environ.get("BOOK_URL"), os.environ.get("BOOK_REPOSITORY")
+    if url and not re.fullmatch(r"https?://[\w.:~%/-]+", url):
+        raise ConfigError(f"BOOK_URL must be the site's address, from https:// on, not {url!r}")
+    if repository and not re.fullmatch(r"[\w-]+/[\w.-]+", repository):
+        raise ConfigError(f"BOOK_REPOSITORY must be OWNER/NAME on GitHub, not {repository!r}")
+    return Home(url.rstrip("/"), repository) if url and repository else None
+
+
+def write_downloads(app: Sphinx) -> None:
+    """Runs first, so that a failure does not wait until every chapter has been executed."""
+    if app.builder.format != "html":
+        return
+    published = home()
+    downloads, colab = Path(app.outdir, "downloads"), Path(app.outdir, "colab")
+    for folder in downloads, colab:
+        shutil.rmtree(folder, ignore_errors=True)
+    wheel = build_wheel(downloads)
+
+    book = Path(app.srcdir, "book")
+    with ZipFile(downloads / "notebooks.zip", "w", ZIP_DEFLATED, strict_timestamps=False) as file:
+        file.write(ROOT / "LICENSE", "notebooks/LICENSE")
+        for pattern in "*.ipynb", "*.md", "results/*.json":
+            for path in sorted(book.glob(pattern)):
+                file.write(path, "notebooks" / path.relative_to(book))
+
+    if published:
+        colab.mkdir()
+        for path in book.glob("*.ipynb"):
+            nbformat.write(for_colab(path, published.url, wheel.name), colab / path.name)
+
+
+def build_wheel(folder: Path) -> Path:
+    """Build from a copy, which keeps the tree clean, and without isolation, so offline."""
+    with TemporaryDirectory() as copy:
+        for name in "transformer", "book/results":
+            shutil.copytree(ROOT / name, Path(copy, name))
+        for name in "pyproject.toml", "README.md", "LICENSE":
+            shutil.copy(ROOT / name, copy)
+        command = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", str(folder)]
+        built = subprocess.run(command, cwd=copy, capture_output=True, text=True, errors="replace")
+    if built.returncode:
+        raise ExtensionError(f"the wheel was not built:\n{built.stdout}{built.stderr}")
+    [wheel] = folder.glob("*.whl")
+    return wheel
+
+
+def for_colab(path: Path, url: str, wheel: str) -> nbformat.NotebookNode:
+    """The notebook, with a first cell that installs the wheel, and links that lead to the site."""
+
+    def on_the_site(link: re.Match[str]) -> str:
+        fragment = f"#{nodes.make_id(link[2])}" if link[2] else ""
+        return f"]({url}/book/{link[1]}.html{fragment})"
+
+    notebook = nbformat.read(path, as_version=4)
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            cell.source = re.sub(r"\]\(([\w-]+)\.(?:ipynb|md)(#\S+?)?\)", on_the_site, cell.source)
+    # Not the 'book' extra: its JupyterLab could replace parts of the Jupyter that Colab runs on.
+    install = f"%pip install --quiet seaborn {url}/downloads/{wheel}"
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(install, id="install"))
+    return notebook
+
+
+def link_the_files(app: Sphinx, docname: str, source: list[str]) -> None:
+    """On the page "Run it", the name of a download, set as code, becomes a link to it."""
+    if docname == "book/run-it":
+        for path in Path(app.outdir).glob("downloads/*"):
+            link = f'<a href="../downloads/{path.name}" download>{path.name}</a>'
+            source[0] = source[0].replace(f"`{path.name}`", link)
+
+
+def offer_the_notebook(app: Sphinx, page: str, template: str, context: dict, doctree: Any) -> None:
+    """Link a chapter to its notebook, and once it has a home, to Colab and to its source."""
+    if context.get("page_source_suffix") != ".ipynb":
+        return
+    name = f"{Path(page).name}.ipynb"
+    notebook = context["pathto"](f"_sources/{context['sourcename']}", 1)
+    buttons = [("download-notebook", "fas fa-download", "Download this notebook", notebook)]
+    text = (
+        f'To run this page, download <a href="{notebook}" download>{escape(name)}</a> and '
+        f'<a href="{context["pathto"]("book/run-it")}">install the package</a>.'
+    )
+    if published := home():
+        files = f"{published.repository}/blob"
+        colab = f"https://colab.research.google.com/github/{files}/{COLAB_BRANCH}/{name}"
+        source = f"https://github.com/{files}/main/{page}.ipynb"
+        buttons.append(("colab", "fas fa-play", "Open in Colab", colab))
+        buttons.append(("source", "fab fa-github", "The source of this page", source))
+        text += f' Or <a href="{colab}">open it in Colab</a>.'
+        text += f' Its <a href="{source}">source</a> is on GitHub.'
+    context["header_buttons"] += [
+        {"type": "link", "label": label, "icon": icon, "tooltip": tooltip, "url": url}
+        for label, icon, tooltip, url in buttons
+    ]
+    context["body"] += f'<p class="downloads">{text}</p>'
+
+
+def setup(app: Sphinx) -> None:
+    app.connect("builder-inited", write_downloads)
+    app.connect("source-read", link_the_files)
+    app.connect("html-page-context", offer_the_notebook, priority=900)  # after the theme's buttons

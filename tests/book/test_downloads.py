@@ -1,0 +1,63 @@
+"""What the site offers, with and without a public address. Each test builds a tiny book."""
+
+import re
+from pathlib import Path
+from zipfile import ZipFile
+
+import nbformat
+import pytest
+import yaml
+
+pytestmark = pytest.mark.slow
+
+ROOT = Path(__file__).parents[2]
+URL = "https://example.org/a-book"
+
+
+def preview(book, **variables):
+    result = book.build("-W", BOOK_STORED_OUTPUTS="1", **variables)
+    assert result.returncode == 0, result.stderr
+    return set(re.findall(r'href="(https?://[^"]+)', book.page()))
+
+
+def test_a_preview_runs_nothing_offers_the_results_and_invents_no_address(book):
+    book.write("1 / 0")
+    (book.folder / "book/results/speed.json").write_bytes(b"{}")
+    assert preview(book, BOOK_REPOSITORY="owner/name") == set()
+    assert "stale output" in book.page() and not (book.site / "colab").exists()
+
+    with ZipFile(book.site / "downloads/notebooks.zip") as notebooks:
+        assert notebooks.read("notebooks/results/speed.json") == b"{}"
+        assert b"stale output" in notebooks.read("notebooks/index.ipynb")
+    with ZipFile(*book.site.glob("downloads/*.whl")) as wheel:
+        assert wheel.read("transformer/results/speed.json") == b"{}"
+    assert not {"build", "dist"} & {path.name for path in book.folder.iterdir()}
+
+
+def test_a_published_chapter_links_to_its_source_and_to_a_copy_that_installs_the_wheel(book):
+    book.write("x = 1", "[top](index.ipynb#A-page)")
+    links = preview(book, BOOK_URL=f"{URL}/", BOOK_REPOSITORY="owner/name")
+    workflow = yaml.safe_load((ROOT / ".github/workflows/book.yml").read_bytes())
+    pushed = workflow["jobs"]["colab"]["steps"][-1]["run"].split()[-1]
+    assert links == {
+        "https://github.com/owner/name/blob/main/book/index.ipynb",
+        f"https://colab.research.google.com/github/owner/name/blob/{pushed}/index.ipynb",
+    }
+
+    copy = nbformat.read(book.site / "colab/index.ipynb", 4)
+    nbformat.validate(copy)
+    install, text, code = copy.cells
+    assert install.source.startswith("%pip install")
+    assert (book.site / install.source.split(f" {URL}/")[1]).is_file()
+    assert f"[top]({URL}/book/index.html#a-page)" in text.source and 'id="a-page"' in book.page()
+    assert code == nbformat.read(book.folder / "book/index.ipynb", 4).cells[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("BOOK_URL", "example.org"), ("BOOK_REPOSITORY", "https://github.com/a/b")]
+)
+def test_a_mistaken_address_is_named(book, name, value):
+    book.write("")
+    result = book.build(**{name: value})
+    assert result.returncode != 0
+    assert f"{name} must be" in result.stderr
