@@ -25,8 +25,9 @@ def leaking_mask(length: int, past: int, device: torch.device) -> Tensor:
     return causal_mask(length, past=past + 1, device=device)[:, :-1]  # one diagonal too many
 
 
-def wrong_axis(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, scale: float) -> Tensor:
-    return (query @ key.mT * scale).masked_fill(~mask, -1e9).softmax(dim=-2) @ value
+def wrong_axis(scores: Tensor, value: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    weights = scores.masked_fill(~mask, -1e9).softmax(dim=-2)
+    return weights @ value, weights
 
 
 # What to replace in the package, for the bugs that live in the model.
@@ -35,7 +36,7 @@ PATCHES: dict[str, Callable[[], AbstractContextManager[Any]]] = {
     "inverted mask": partial(
         patch, "transformer.model.transformer.padding_mask", lambda ids: (ids == PAD)[:, None, None]
     ),
-    "wrong axis": partial(patch, "transformer.model.attention.dot_attention", wrong_axis),
+    "wrong axis": partial(patch, "transformer.model.attention.attend", wrong_axis),
     "reshape alone": partial(
         patch.multiple,
         "transformer.model.multi_head",

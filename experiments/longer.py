@@ -14,7 +14,7 @@ from torch import Tensor
 from experiments.contest import contest
 from experiments.record import argument_parser, write_results
 from transformer import Config, Transformer
-from transformer.model.schemes import POSITIONS
+from transformer.model.registry import POSITIONS
 
 TRAINED = range(4, 17)
 TESTED = (8, 12, 16, 20, 24, 32, 40, 48, 56, 64)

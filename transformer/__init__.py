@@ -3,7 +3,7 @@
 What is named here is the public interface. The modules behind it may change.
 """
 
-from transformer import moved
+from transformer import moved, variants  # noqa: F401  (importing the variants registers them)
 from transformer.common.special import END, PAD, START, UNKNOWN
 from transformer.data.batching import Batches, pad
 from transformer.data.files import read_pairs
@@ -12,7 +12,7 @@ from transformer.data.subwords import Subwords
 from transformer.data.tasks import Task, load_task
 from transformer.data.vocabulary import Vocabulary
 from transformer.decoding.beam import Hypothesis, length_penalty
-from transformer.decoding.generate import beam_search, greedy_decode
+from transformer.decoding.generate import beam_search, greedy_decode, sample
 from transformer.model.attention import attend, scaled_dot_product_attention
 from transformer.model.cache import KVCache
 from transformer.model.config import Config
@@ -21,12 +21,13 @@ from transformer.model.layers import DecoderLayer, EncoderLayer, Memory
 from transformer.model.masks import causal_mask, padding_mask
 from transformer.model.multi_head import MultiHeadAttention
 from transformer.model.norms import LayerNorm
-from transformer.model.positions import sinusoidal_encoding
+from transformer.model.positions import Positions, sinusoidal_encoding
+from transformer.model.registry import register
 from transformer.model.stacks import Decoder, Encoder
 from transformer.model.transformer import Transformer
 from transformer.pipeline.fitting import fit
 from transformer.pipeline.translator import Translator
-from transformer.probes.hooks import record_attention, silence_heads
+from transformer.probes.hooks import record_attention, record_states, silence_heads
 from transformer.training.loop import Step, train
 from transformer.training.loss import smoothed_loss
 from transformer.training.recipe import TrainConfig
@@ -51,6 +52,7 @@ __all__ = [
     "LayerNorm",
     "Memory",
     "MultiHeadAttention",
+    "Positions",
     "Step",
     "Subwords",
     "Task",
@@ -72,6 +74,9 @@ __all__ = [
     "padding_mask",
     "read_pairs",
     "record_attention",
+    "record_states",
+    "register",
+    "sample",
     "scaled_dot_product_attention",
     "silence_heads",
     "sinusoidal_encoding",

@@ -14,6 +14,7 @@ MODULES = {  # the old path, and the module that it now names
     **{f"model.{n}": f"variants.{n}" for n in ("alibi", "buckets", "rope", "transformer_xl")},
     "model.beam": "decoding.beam",
     "model.decoding": "decoding.generate",
+    "model.schemes": "model.registry",
     **{f"show.{name}": f"workbook.{name}" for name in ("clinic", "mistakes", "patients")},
     "show.hooks": "probes.hooks",
     **{f"training.{name}": f"pipeline.{name}" for name in ("checkpoint", "plan", "progress")},
@@ -21,7 +22,14 @@ MODULES = {  # the old path, and the module that it now names
 }
 
 NAMES = {  # a module, the names that it no longer defines, and the module that does
+    ("model.masks", "check_mask"): "model.checks",
+    ("model.norms", "BatchNorm RMSNorm"): "variants.norms",
+    ("model.norms", "NORMS"): "model.registry",
+    ("model.positions", "LearnedPositions"): "variants.learned",
+    ("model.scores", "AdditiveScore MultiplicativeScore check_dot_score"): "variants.scores",
+    ("model.scores", "SCORES"): "model.registry",
     ("storage", "write_atomically"): "common.writing",
+    ("training.loss", "disagreement"): "training.consistency",
 }
 
 

@@ -8,16 +8,10 @@ import torch
 
 from tests.model.small import exhaustive_search, ids_of, log_probability, small_model
 from transformer import END, PAD, START, beam_search, greedy_decode
-from transformer.model.schemes import POSITIONS
+from transformer.model.registry import POSITIONS
 
 SOURCE = torch.tensor([[4, 5, 6, 2], [6, 2, 0, 0], [5, 3, 2, 0]])
 both = pytest.mark.parametrize("decode", [greedy_decode, beam_search])
-
-
-@pytest.fixture(autouse=True)
-def small_tiles(monkeypatch):
-    """So that three sentences and 2,000 tokens are enough to be ranked tile by tile."""
-    monkeypatch.setattr("transformer.model.top_k.TILE", 1000)
 
 
 def leaning(logits, **changes):
@@ -92,7 +86,7 @@ def test_a_wide_beam_is_exhaustive_with_every_position_scheme(positions):
 
 @both
 @pytest.mark.parametrize("scale_logits", [False, True])
-def test_scores_hold_with_a_vocabulary_large_enough_for_tiles(decode, scale_logits):
+def test_scores_hold_with_a_vocabulary_that_is_ranked_in_blocks(decode, scale_logits):
     model = small_model(vocab_size=2000, tie_embeddings=False, scale_logits=scale_logits)
     settings = {"alpha": 0} if decode is beam_search else {}
     for row, found in zip(SOURCE, decode(model, SOURCE, max_length=6, **settings), strict=True):

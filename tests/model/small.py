@@ -7,9 +7,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
 from transformer import END, PAD, START, Config, Transformer, pad
-from transformer.model.norms import NORMS
-from transformer.model.schemes import POSITIONS
-from transformer.model.scores import SCORES
+from transformer.model.registry import NORMS, POSITIONS, SCORES
 
 VOCAB = 7
 SHAPE = {"d_model": 8, "n_heads": 2, "n_layers": 2, "d_ff": 12, "dropout": 0.0}

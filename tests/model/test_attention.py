@@ -9,7 +9,7 @@ from tests.model.small import close_to, same
 from transformer import MultiHeadAttention, causal_mask, padding_mask, scaled_dot_product_attention
 from transformer.model.attention import Heads
 from transformer.model.multi_head import join_heads, split_heads
-from transformer.model.scores import SCORES
+from transformer.model.registry import SCORES
 
 
 def through_heads(score="scaled_dot", gradients=False, bias=None):
@@ -38,7 +38,7 @@ def average(path, mask, length=3):
 
 
 @every_path
-@pytest.mark.parametrize("length", [3, 70])
+@pytest.mark.parametrize("length", [3, 140])
 def test_true_means_may_attend(path, length):
     close_to(average(path, causal_mask(length), length), [1 + i / 2 for i in range(length)])
 

@@ -3,7 +3,7 @@ import torch
 
 from tests.model.small import close_to, same, same_with_gradients, small_model
 from transformer import KVCache, Memory, MultiHeadAttention, causal_mask
-from transformer.model.schemes import POSITIONS
+from transformer.model.registry import POSITIONS
 
 SOURCE = torch.tensor([[4, 5, 6, 2], [6, 2, 0, 0], [5, 5, 2, 0]])
 

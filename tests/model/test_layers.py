@@ -8,7 +8,7 @@ from tests.model.small import SHAPE, close_to, same, same_with_gradients, small_
 from transformer import Config, DecoderLayer, LayerNorm, Memory
 from transformer.model.dropout import Dropout
 from transformer.model.layers import Residual
-from transformer.model.norms import BatchNorm, RMSNorm
+from transformer.variants.norms import BatchNorm, RMSNorm
 
 
 @pytest.fixture(autouse=True)
@@ -71,15 +71,15 @@ def test_a_decoder_layer_does_not_deal_one_target_among_several_sources():
 
 
 @pytest.mark.parametrize("shape", [(1,), (7,), (3, 5, 8)])
-def test_dropout_equals_its_definition(shape):
+def test_dropout_scales_what_it_keeps(shape):
     x = torch.randn(shape, dtype=torch.float64, requires_grad=True)
     found = Dropout(0.3)(x)
-    same_with_gradients(found, Dropout.definition(x, found != 0, 0.3), [x], 1e-6)
+    same_with_gradients(found, x * (found != 0) / 0.7, [x], 1e-6)
 
 
 @pytest.mark.parametrize("rate", [0.01, 0.1, 0.5, 0.9])
 def test_dropout_drops_independently_at_its_rate(rate):
-    dropped = (Dropout(rate)(torch.ones(50_000, 4)) == 0).float()  # four numbers share a draw
+    dropped = (Dropout(rate)(torch.ones(50_000, 4)) == 0).float()
     close_to(dropped.mean(dim=0), [rate] * 4, 5 * (rate * (1 - rate) / 50_000) ** 0.5)
     same(dropped.T.corrcoef(), torch.eye(4), 5 / 50_000**0.5)
 

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from tests.model.small import same, small_model
 from transformer import END, START, Config, LayerNorm, Transformer, greedy_decode, record_attention
 from transformer.model.dropout import Dropout
-from transformer.model.schemes import POSITIONS
+from transformer.model.registry import POSITIONS
 
 SOURCE, TARGET = torch.tensor([[4, 5, 2]]), torch.tensor([[1, 6, 5, 4]])
 
@@ -71,7 +71,7 @@ def test_the_future_is_hidden_in_both_modes(training):
 
 
 @pytest.mark.parametrize("positions", POSITIONS)
-@pytest.mark.parametrize("length", [3, 40])  # one for each kernel
+@pytest.mark.parametrize("length", [3, 140])  # by the formula, and by PyTorch's kernel
 def test_a_sentence_of_nothing_but_padding_harms_nothing(positions, length):
     model, results = small_model(positions=positions), []
     source, target = torch.tensor([[4] * length, [0] * length]), torch.tensor([[1, 5], [0, 0]])

@@ -1,12 +1,11 @@
-"""The written-out losses against PyTorch's, and the chunked loss against the written-out ones."""
+"""The written-out losses against PyTorch's."""
 
 import pytest
 import torch
 import torch.nn.functional as F
 
 from transformer import PAD, smoothed_loss
-from transformer.training.chunked_loss import chunked_loss
-from transformer.training.loss import disagreement
+from transformer.training.consistency import disagreement
 
 
 def normal(*shape, seed=0):
@@ -38,20 +37,3 @@ def test_disagreement_is_the_mean_of_both_divergences():
     p, q = normal(4, 7).log_softmax(-1), normal(4, 7, seed=1).log_softmax(-1)
     both = [F.kl_div(a, b, log_target=True, reduction="batchmean") for a, b in [(p, q), (q, p)]]
     torch.testing.assert_close(disagreement(p + 3, q), sum(both) / 2)
-
-
-@pytest.mark.parametrize("tokens, vocab_size", [(1, 5), (600, 4100)], ids=["one", "chunks"])
-@pytest.mark.parametrize("smoothing, consistency", [(0.0, 0.0), (0.1, 0.0), (0.1, 1.5)])
-def test_the_chunked_loss_is_the_written_one(tokens, vocab_size, smoothing, consistency):
-    states = normal(2 if consistency else 1, tokens, 4).requires_grad_()
-    matrix = normal(vocab_size, 4, seed=1).requires_grad_()
-    target = torch.arange(tokens) * 13 % (vocab_size - 1) + 1
-    logits = states @ matrix.T
-    written = smoothed_loss(logits, target.expand(len(states), -1), smoothing)
-    if consistency:
-        written = written + consistency * disagreement(*logits)
-    chunked = chunked_loss(states, matrix, target, smoothing, consistency) / tokens
-    torch.testing.assert_close(chunked, written)
-    torch.testing.assert_close(
-        *(torch.autograd.grad(loss, [states, matrix]) for loss in (chunked, written))
-    )

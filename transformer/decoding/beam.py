@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from transformer.common.special import END, START
-from transformer.model.top_k import Logits, top_k
+
+BLOCK = 64  # tokens
 
 
 @dataclass(frozen=True)
@@ -38,53 +39,68 @@ def length_penalty(length: int, alpha: float) -> float:
 
 
 def search(
-    next_token: Callable[[Tensor], Tensor | Logits],
+    next_token: Callable[[Tensor], Tensor],
     caps: Tensor,
     beam_size: int,
     alpha: float,
     select: Callable[[Tensor, Tensor | None], None] = lambda rows, sentences: None,
+    n: int = 1,
 ) -> list[Hypothesis]:
-    """The best output for each sentence, of at most `caps` (B,) tokens.
+    """The `n` best outputs of each sentence in turn, of at most `caps` (B,) tokens.
 
-    `next_token` maps targets so far (rows, length) to log-probabilities (rows, V), or to the
-    `Logits` that they follow from. Each sentence's beams are in consecutive rows. `select` hears
-    which rows and sentences go on.
+    `next_token` maps targets so far (rows, length) to log-probabilities (rows, V). Each
+    sentence's beams are in consecutive rows. `select` hears which rows and sentences go on.
     """
-    best = [Hypothesis([], -math.inf, False)] * len(caps)
+    best = [[Hypothesis([], -math.inf, False)] * n for _ in caps]
+    kindest = [length_penalty(cap, alpha) for cap in caps.tolist()]
     live = list(range(len(caps)))  # the sentences that are still being searched
-    cap = caps.tolist()
     target = torch.full((len(caps), 1), START, device=caps.device)
     totals = torch.zeros(len(caps), 1, device=caps.device)  # (sentences, beams)
 
     while live:
-        # Extend every beam by its likeliest tokens, and keep each sentence's best candidates.
-        length, beams = target.shape[1], totals.shape[1]
-        log_probs, tokens = top_k(next_token(target), beam_size)
-        candidates = (totals.view(-1, 1) + log_probs).view(len(live), -1)
-        totals, picks = candidates.topk(min(beam_size, candidates.shape[1]))
-        first_row = beams * torch.arange(len(live), device=caps.device)[:, None]
-        rows = first_row + picks // tokens.shape[1]
-        tokens = tokens.view(len(live), -1).gather(1, picks)
+        length = target.shape[1]
+        totals, rows, tokens = extend(totals, next_token(target), beam_size)
         target = torch.cat([target[rows], tokens[..., None]], dim=-1)
 
-        # A candidate that ends, or reaches the cap, is a result. It is not extended again.
+        # A beam that ends, or reaches the cap, is a result. It is not extended again.
         over = (tokens == END) | (caps[live] == length)[:, None]
         for (i, j), total in zip(over.nonzero().tolist(), totals[over].tolist(), strict=True):
-            if (score := total / length_penalty(length, alpha)) > best[live[i]].score:
-                best[live[i]] = Hypothesis.of(target[i, j].tolist(), score)
+            result = Hypothesis.of(target[i, j].tolist(), total / length_penalty(length, alpha))
+            best[live[i]] = sorted([*best[live[i]], result], key=lambda h: -h.score)[:n]
         totals = totals.masked_fill(over, -math.inf)
 
-        # A total can only fall, so a sentence is done once no length could lift it to the lead.
-        going = [
-            i
-            for i, total in enumerate(totals.amax(dim=1).tolist())
-            if total / length_penalty(cap[live[i]], alpha) > best[live[i]].score
-        ]
-        sentences = None
-        if len(going) < len(live):
-            sentences = torch.tensor(going, dtype=torch.int64, device=caps.device)
-            target, totals, rows = target[sentences], totals[sentences], rows[sentences]
-            live = [live[i] for i in going]
-        target = target.flatten(0, 1)
-        select(rows.flatten(), sentences)
-    return best
+        # A total can only fall, so a sentence is done once no length could lift it among the best.
+        hopes = zip(live, totals.amax(dim=1).tolist(), strict=True)
+        going = [i for i, (s, total) in enumerate(hopes) if total / kindest[s] > best[s][-1].score]
+        select(rows[going].flatten(), None if len(going) == len(live) else rows.new_tensor(going))
+        target, totals, live = target[going].flatten(0, 1), totals[going], [live[i] for i in going]
+    return [result for results in best for result in results]
+
+
+def extend(totals: Tensor, log_probs: Tensor, beam_size: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Each sentence's best beams, one token longer: their totals, old rows and new tokens."""
+    sentences, beams = totals.shape
+    log_probs, tokens = likeliest(log_probs, beam_size)  # (sentences * beams, beam_size)
+    candidates = (totals.view(-1, 1) + log_probs).view(sentences, -1)
+    totals, picks = candidates.topk(min(beam_size, candidates.shape[1]))
+    first_row = beams * torch.arange(sentences, device=picks.device)[:, None]
+    return totals, first_row + picks // tokens.shape[1], tokens.view(sentences, -1).gather(1, picks)
+
+
+def likeliest(log_probs: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """Each row's k largest entries and their tokens, or all V if there are fewer.
+
+    Ranking is slow, and a maximum is quick. So a large vocabulary is cut into blocks, and only
+    the k blocks with the largest maxima are ranked, with any tokens left over at the end.
+    """
+    rows, size = log_probs.shape
+    if size < 4 * k * BLOCK:
+        # Of equal tokens, max promises the first, and topk does not.
+        return log_probs.max(dim=1, keepdim=True) if k == 1 else log_probs.topk(min(k, size))
+    maxima = log_probs.unfold(1, BLOCK, BLOCK).amax(dim=2)  # (rows, blocks)
+    blocks = maxima.argmax(dim=1, keepdim=True) if k == 1 else maxima.topk(k).indices
+    ids = torch.arange(size, device=log_probs.device)
+    chosen = (BLOCK * blocks[..., None] + ids[:BLOCK]).flatten(1)
+    chosen = torch.cat([chosen, ids[size - size % BLOCK :].expand(rows, -1)], dim=1)
+    values, places = likeliest(log_probs.gather(1, chosen), k)
+    return values, chosen.gather(1, places)

@@ -1,40 +1,88 @@
-"""Generating with a model: greedily, or by beam search (section 6.1)."""
+"""Generating with a model: greedily, by beam search (section 6.1), or at random.
+
+The model is any module whose `forward(source, target)` gives logits.
+"""
+
+import math
+from collections.abc import Callable
+from numbers import Real
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from transformer.common.checks import check_count, check_number
 from transformer.common.modes import evaluating
 from transformer.common.special import END, PAD, START
-from transformer.decoding.beam import Hypothesis, search
-from transformer.model.cache import KVCache
-from transformer.model.embedding import Embeddings
-from transformer.model.layers import Memory
-from transformer.model.products import faster_linears
-from transformer.model.top_k import Logits, log_probabilities, top_k
-from transformer.model.transformer import Transformer
+from transformer.decoding.beam import Hypothesis, likeliest, search
+from transformer.decoding.next_token import next_token_of
+from transformer.decoding.sampling import reshape
+from transformer.model.stacks import Decoder
 
-_AS_WRITTEN = [Transformer.decode, Embeddings.logits]
+# Beyond these a search would take hours, or overflow.
+MAX_BEAM, MAX_ALPHA, MAX_LENGTH = 10_000, 50, 10_000
 
 
 def greedy_decode(
-    model: Transformer, source: Tensor, max_length: int | None = None
+    model: nn.Module, source: Tensor, max_length: int | None = None
 ) -> list[Hypothesis]:
     """Take the likeliest token at every step, for each row of source ids (B, S).
 
-    `max_length` counts generated tokens, and is by default each source's length plus 50.
+    `model` is any module whose `forward(source, target)` gives logits. `max_length` counts
+    generated tokens, up to 10,000, and is by default each source's length plus 50.
     The score is the plain log-probability.
     """
-    with evaluating(model), torch.inference_mode(), faster_linears(model):
-        next_token = NextToken(model, source)
-        caps = length_caps(model, source, max_length)
+    return write(model, source, max_length, lambda log_probs: likeliest(log_probs, 1)[1])
+
+
+def sample(
+    model: nn.Module,
+    source: Tensor,
+    temperature: float = 1.0,
+    top_k: int | None = None,
+    top_p: float | None = None,
+    seed: int | None = None,
+    max_length: int | None = None,
+) -> list[Hypothesis]:
+    """Draw one output for each row of source ids (B, S), a token at a time.
+
+    The score is the model's plain log-probability of it, whatever the settings.
+
+    Args:
+        model: Any module whose `forward(source, target)` gives logits.
+        source: Padded ids. Repeat a row for several draws.
+        temperature: What the logits are divided by. Below 1 favours the likely tokens.
+        top_k: Draw only from this many of the likeliest tokens.
+        top_p: Of those, only from the fewest whose probabilities add up to this share.
+        seed: Decides the draws. Without it they come from PyTorch's own generator.
+        max_length: As for `greedy_decode`.
+    """
+    check_sampling(temperature, top_k, top_p, seed)
+    generator = None if seed is None else torch.Generator().manual_seed(int(seed))
+
+    def draw(log_probs: Tensor) -> Tensor:  # on the CPU, so that a seed serves every device
+        probabilities = reshape(log_probs, temperature, top_k, top_p).cpu()
+        return probabilities.multinomial(1, generator=generator).to(log_probs.device)
+
+    return write(model, source, max_length, draw)
+
+
+def write(
+    model: nn.Module, source: Tensor, max_length: int | None, choose: Callable[[Tensor], Tensor]
+) -> list[Hypothesis]:
+    """One output for each source. `choose` turns log-probabilities (rows, V) into ids (rows, 1)."""
+    with evaluating(model), torch.inference_mode():
+        next_token, caps = next_token_of(model, source), length_caps(model, source, max_length)
         rows = torch.arange(len(source), device=source.device)  # those still being written
         target = torch.full((len(source), 1), START, device=source.device)
         totals = torch.zeros(len(source), device=source.device)
         results = {}
         while len(rows):
-            log_prob, token = top_k(next_token(target), 1)
-            target, totals = torch.cat([target, token], dim=1), totals + log_prob[:, 0]
+            log_probs = next_token(target)
+            token = choose(log_probs)
+            target, totals = (
+                torch.cat([target, token], 1),
+                totals + log_probs.gather(1, token)[:, 0],
+            )
             done = (token[:, 0] == END) | (caps[rows] == target.shape[1] - 1)
             for row, ids, total in zip(rows[done], target[done], totals[done], strict=True):
                 results[int(row)] = Hypothesis.of(ids.tolist(), float(total))
@@ -46,7 +94,7 @@ def greedy_decode(
 
 
 def beam_search(
-    model: Transformer,
+    model: nn.Module,
     source: Tensor,
     beam_size: int = 4,
     alpha: float = 0.6,
@@ -54,50 +102,58 @@ def beam_search(
 ) -> list[Hypothesis]:
     """Keep the `beam_size` best candidates at every step, and return each row's best result.
 
-    Results are ranked by log-probability over `length_penalty(length, alpha)`.
-    `max_length` counts generated tokens, and is by default each source's length plus 50.
+    Results are ranked by log-probability over `length_penalty(length, alpha)`. The beam may be up
+    to 10,000 wide, and `alpha` is below 50. The rest is as for `greedy_decode`.
     """
-    check_count("beam_size", beam_size)
-    check_number("alpha", alpha)
-    with evaluating(model), torch.inference_mode(), faster_linears(model):
-        next_token = NextToken(model, source)
-        caps = length_caps(model, source, max_length)
-        return search(next_token, caps, beam_size, alpha, next_token.select)
+    return [found[0] for found in n_best(model, source, 1, beam_size, alpha, max_length)]
 
 
-class NextToken:
-    """A model and its sources as a function from targets so far to what `top_k` ranks."""
-
-    def __init__(self, model: Transformer, source: Tensor) -> None:
-        self.model, self.memory, self.cache = model, model.encode(source), KVCache()
-        # Tiles pay on a CPU and need float32. They would skip these, if a user had replaced them.
-        methods = model.decode, model.embeddings.logits
-        self.tiled = (
-            source.is_cpu
-            and self.memory.states.dtype == torch.float32
-            and not torch.is_autocast_enabled("cpu")
-            and [getattr(method, "__func__", None) for method in methods] == _AS_WRITTEN
-        )
-
-    def __call__(self, target: Tensor) -> Tensor | Logits:
-        new, embeddings = target[:, self.cache.length :], self.model.embeddings
-        if not self.tiled:
-            return log_probabilities(self.model.decode(new, self.memory, self.cache)[:, -1])
-        states = self.model.decode_states(new, self.memory, self.cache)[:, -1]
-        return Logits(states * embeddings.output_scale, embeddings.output)
-
-    def select(self, rows: Tensor, sentences: Tensor | None) -> None:
-        """Go on with these rows of the targets and, if given, only these sources."""
-        self.cache.select(rows, sentences)
-        if sentences is not None:
-            self.memory = Memory(self.memory.states[sentences], self.memory.mask[sentences])
+def n_best(
+    model: nn.Module,
+    source: Tensor,
+    n: int,
+    beam_size: int = 4,
+    alpha: float = 0.6,
+    max_length: int | None = None,
+) -> list[list[Hypothesis]]:
+    """Each row's `n` best results, best first, or fewer if the beam finds no more."""
+    check_count("n", n, most=MAX_BEAM)
+    check_search(beam_size, alpha, max_length)
+    with evaluating(model), torch.inference_mode():
+        next_token, caps = next_token_of(model, source), length_caps(model, source, max_length)
+        found = search(next_token, caps, beam_size, alpha, next_token.select, n)
+    rows = [found[start : start + n] for start in range(0, len(found), n)]
+    return [row[:1] + [h for h in row[1:] if h.score > -math.inf] for row in rows]
 
 
-def length_caps(model: Transformer, source: Tensor, max_length: int | None) -> Tensor:
+def length_caps(model: nn.Module, source: Tensor, max_length: int | None) -> Tensor:
     """How many tokens each row may generate: never more than the model has positions for."""
     caps = (source != PAD).sum(dim=1) + 50
     if max_length is not None:
-        check_count("max_length", max_length)
+        check_search(max_length=max_length)
         caps = torch.full_like(caps, max_length)
-    limit = model.decoder.positions.limit
-    return caps if limit is None else caps.clamp(max=limit)
+    for module in model.modules():
+        if isinstance(module, Decoder) and module.positions.limit is not None:
+            caps = caps.clamp(max=module.positions.limit)
+    return caps
+
+
+def check_search(beam_size: int = 1, alpha: float = 0.0, max_length: int | None = None) -> None:
+    """Refuse settings of a search that mean nothing or lie beyond the limits."""
+    check_count("beam_size", beam_size, most=MAX_BEAM)
+    check_number("alpha", alpha, below=MAX_ALPHA)
+    if max_length is not None:
+        check_count("max_length", max_length, most=MAX_LENGTH)
+
+
+def check_sampling(
+    temperature: float, top_k: int | None, top_p: float | None, seed: int | None
+) -> None:
+    """Refuse settings of `sample` that mean nothing."""
+    check_number("temperature", temperature, zero=False)
+    if top_k is not None:
+        check_count("top_k", top_k)
+    if top_p is not None and not (isinstance(top_p, Real) and 0 < float(top_p) <= 1):
+        raise ValueError(f"top_p must be a number above 0 and at most 1, not {top_p!r}")
+    if seed is not None:
+        check_count("seed", seed, least=0, most=2**64 - 1)

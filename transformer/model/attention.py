@@ -2,24 +2,14 @@
 
 import math
 
+import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
-from transformer.model.kernels import dot_attention
-from transformer.model.masks import check_mask
-from transformer.model.scores import DotScore
+from transformer.model.checks import check_mask
+from transformer.model.scores import DotScore, scaled_dot
 
-
-def scaled_dot_product_attention(
-    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None
-) -> tuple[Tensor, Tensor]:
-    """Equation 1: give each query an average of the values, weighted by its match with the keys.
-
-    Takes queries (..., T, d_k), keys (..., S, d_k) and values (..., S, d_v).
-    Returns the output (..., T, d_v) and the weights (..., T, S).
-    """
-    d_k = query.shape[-1]
-    scores = query @ key.mT / math.sqrt(d_k)
-    return attend(scores, value, mask)
+LONG = 128  # keys; beyond this the tables of weights, (T, S) in every head, begin to fill memory
 
 
 def attend(scores: Tensor, value: Tensor, mask: Tensor | None = None) -> tuple[Tensor, Tensor]:
@@ -34,28 +24,34 @@ def attend(scores: Tensor, value: Tensor, mask: Tensor | None = None) -> tuple[T
     return weights @ value, weights
 
 
-class Heads(nn.Module):
-    """Attention in all heads at once, on tensors (B, H, length, width).
+def scaled_dot_product_attention(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """Equation 1: give each query an average of the values, weighted by its match with the keys.
 
-    This is the module that `record_attention` and `silence_heads` attach their hooks to.
+    Takes queries (..., T, d_k), keys (..., S, d_k) and values (..., S, d_v).
+    Returns the output (..., T, d_v) and the weights (..., T, S).
     """
+    score = scaled_dot(query.shape[-1])
+    return attend(score(query, key), value, mask)
+
+
+class Heads(nn.Module):
+    """Attention in all heads at once, on tensors (B, H, length, width)."""
 
     def __init__(self, score: nn.Module) -> None:
         super().__init__()
         self.score = score
 
-    def definition(
-        self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, bias: Tensor | None
-    ) -> tuple[Tensor, Tensor]:
-        """The output and the weights, with any score and any position bias."""
-        scores = self.score(query, key)
-        return attend(scores if bias is None else scores + bias, value, mask)
-
     def forward(
         self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, bias: Tensor | None
     ) -> Tensor:
-        """The same output, from a faster kernel where there is one."""
-        if bias is not None or not isinstance(self.score, DotScore):
-            return self.definition(query, key, value, mask, bias)[0]
-        check_mask(mask, (*query.shape[:-1], key.shape[-2]))
-        return dot_attention(query, key, value, mask, self.score.scale)
+        long = not torch.compiler.is_compiling() and key.shape[2] > LONG  # a trace fits any length
+        if long and type(self.score) is DotScore and bias is None:
+            if mask is not None:
+                check_mask(mask, (*query.shape[:3], key.shape[2]))
+                mask = mask[(None,) * (4 - mask.dim())]
+            # PyTorch's kernel for the last two lines, which never stores the weights.
+            return F.scaled_dot_product_attention(query, key, value, mask, scale=self.score.scale)
+        scores = self.score(query, key)  # (B, H, T, S)
+        return attend(scores if bias is None else scores + bias, value, mask)[0]

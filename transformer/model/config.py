@@ -5,24 +5,27 @@ from typing import Any
 
 from transformer.common.checks import check_choice, check_count, check_number
 from transformer.common.special import SPECIAL_TOKENS
-from transformer.model.norms import NORMS
-from transformer.model.schemes import POSITIONS
-from transformer.model.scores import SCORES
+from transformer.model.registry import TABLES, check_part
 
 
 @dataclass(frozen=True)
 class Config:
     """The shape of a Transformer. The defaults are the paper's base model.
 
+    `attention`, `feed_forward`, `norm`, `positions` and `score` also take a name from `register`.
+
     Attributes:
         vocab_size: Tokens in the joint vocabulary, the four special ones included.
         d_model: Width of the embeddings and of every sub-layer's output.
         n_heads: Attention heads, the paper's h.
         n_layers: Layers in each stack, the paper's N.
+        n_decoder_layers: Layers in the decoder, if not `n_layers`.
         d_ff: Inner width of the feed-forward block.
         d_k: Width of a head's queries and keys; `None` means `d_model / n_heads`.
         d_v: Width of a head's values; `None` means `d_model / n_heads`.
         dropout: Rate on the embeddings and on each sub-layer's output.
+        attention: `multi_head`.
+        feed_forward: `relu`.
         norm: `layer`, `batch` or `rms`.
         norm_position: `post`, or `pre`, which also closes each stack with a norm.
         positions: `sinusoidal`, `learned`, `none`, `transformer_xl`, `rope`, `alibi` or `t5`.
@@ -43,10 +46,13 @@ class Config:
     d_model: int = 512
     n_heads: int = 8
     n_layers: int = 6
+    n_decoder_layers: int | None = None
     d_ff: int = 2048
     d_k: int | None = None
     d_v: int | None = None
     dropout: float = 0.1
+    attention: str = "multi_head"
+    feed_forward: str = "relu"
     norm: str = "layer"
     norm_position: str = "post"
     positions: str = "sinusoidal"
@@ -65,13 +71,14 @@ class Config:
         check_count("vocab_size", self.vocab_size, least=len(SPECIAL_TOKENS))
         for name in ("d_model", "n_layers", "d_ff", "max_positions"):
             check_count(name, getattr(self, name))
+        if self.n_decoder_layers is not None:
+            check_count("n_decoder_layers", self.n_decoder_layers)
         head_widths(self.d_model, self.n_heads, self.d_k, self.d_v, self.share_projections)
         check_number("dropout", self.dropout, below=1)
         check_number("norm_eps", self.norm_eps, zero=False)
-        check_choice("norm", self.norm, NORMS)
         check_choice("norm_position", self.norm_position, ("post", "pre"))
-        check_choice("positions", self.positions, POSITIONS)
-        check_choice("score", self.score, SCORES)
+        for kind in TABLES:
+            check_part(kind, getattr(self, kind))
         for field in fields(self):
             if field.type is bool and not isinstance(value := getattr(self, field.name), bool):
                 raise ValueError(f"{field.name} must be True or False, not {value!r}")

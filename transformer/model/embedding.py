@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from transformer.common.checks import check_in_vocabulary
+from transformer.model.checks import check_ids
 from transformer.model.config import Config
 
 
@@ -26,21 +28,17 @@ class Embeddings(nn.Module):
 
     def look_up(self, ids: Tensor, matrix: Tensor) -> Tensor:
         """Ids (B, T) to their rows of `source` or `target`, scaled: (B, T, d_model)."""
-        check_ids(ids, len(matrix))
-        return F.embedding(ids, matrix) * self.input_scale
+        check_ids(ids)
+        try:
+            return F.embedding(ids, matrix) * self.input_scale  # the rows matrix[ids]
+        except IndexError:
+            check_in_vocabulary(ids, len(matrix))  # says which id it was
+            raise
 
     def logits(self, x: Tensor) -> Tensor:
         """Score vectors (..., d_model) against every token's row: (..., vocab_size)."""
         return (x * self.output_scale) @ self.output.T
 
-
-def check_ids(ids: Tensor, vocab_size: int) -> None:
-    """Refuse anything but a (batch, length) tensor of ids that the vocabulary has."""
-    if not isinstance(ids, Tensor) or ids.dtype not in (torch.int64, torch.int32):
-        found = ids.dtype if isinstance(ids, Tensor) else type(ids).__name__
-        raise ValueError(f"ids must be a tensor of int64 or int32, not {found}")
-    if ids.dim() != 2 or ids.numel() == 0:
-        raise ValueError(f"ids must have shape (batch, length), neither 0, not {tuple(ids.shape)}")
-    for extreme in map(int, ids.aminmax()):
-        if not 0 <= extreme < vocab_size:
-            raise ValueError(f"id {extreme} is outside the vocabulary of {vocab_size} tokens")
+    def extra_repr(self) -> str:
+        vocab_size, d_model = self.source.shape
+        return f"{vocab_size}, {d_model}, tied={self.source is self.output}"

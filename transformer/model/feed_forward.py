@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from transformer.model.registry import register
+
 
 class FeedForward(nn.Module):
     """Equation 2: widen each token to `d_ff`, zero what is negative, and narrow it again."""
@@ -13,4 +15,7 @@ class FeedForward(nn.Module):
         self.w_2 = nn.Linear(d_ff, d_model, bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.w_2(torch.relu(self.w_1(x)))
+        return self.w_2(torch.relu(self.w_1(x)))  # d_model to d_ff to d_model
+
+
+register("feed_forward", "relu", lambda c: FeedForward(c.d_model, c.d_ff, bias=c.ff_bias))

@@ -1,17 +1,17 @@
 """The encoder's and the decoder's layers (section 3.1)."""
 
+import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
 from torch import Tensor, nn
 
 from transformer.model.cache import KVCache
+from transformer.model.checks import check_pairing
 from transformer.model.config import Config
 from transformer.model.dropout import Dropout
-from transformer.model.feed_forward import FeedForward
-from transformer.model.multi_head import MultiHeadAttention
-from transformer.model.norms import NORMS
 from transformer.model.positions import Positions
+from transformer.model.registry import ATTENTIONS, FEED_FORWARDS, NORMS
 
 
 class Memory(NamedTuple):
@@ -43,8 +43,8 @@ class EncoderLayer(nn.Module):
 
     def __init__(self, config: Config, *, positions: Positions | None = None) -> None:
         super().__init__()
-        self.self_attention = _attention(config, positions)
-        self.feed_forward = FeedForward(config.d_model, config.d_ff, bias=config.ff_bias)
+        self.self_attention = self_attention(config, positions)
+        self.feed_forward = FEED_FORWARDS[config.feed_forward](config)
         self.around_self = Residual(config)
         self.around_feed_forward = Residual(config)
 
@@ -58,9 +58,9 @@ class DecoderLayer(nn.Module):
 
     def __init__(self, config: Config, *, positions: Positions | None = None) -> None:
         super().__init__()
-        self.self_attention = _attention(config, positions)
-        self.cross_attention = _attention(config, None)
-        self.feed_forward = FeedForward(config.d_model, config.d_ff, bias=config.ff_bias)
+        self.self_attention = self_attention(config, positions)
+        self.cross_attention = ATTENTIONS[config.attention](config)
+        self.feed_forward = FEED_FORWARDS[config.feed_forward](config)
         self.around_self = Residual(config)
         self.around_cross = Residual(config)
         self.around_feed_forward = Residual(config)
@@ -68,26 +68,30 @@ class DecoderLayer(nn.Module):
     def forward(
         self, x: Tensor, memory: Memory, mask: Tensor | None, cache: KVCache | None = None
     ) -> Tensor:
-        x = self.around_self(x, lambda x: self.self_attention(x, mask=mask, cache=cache))
+        cached = {} if cache is None else {"cache": cache}  # a reader's attention need not take it
+        x = self.around_self(x, lambda x: self.self_attention(x, mask=mask, **cached))
         x = self.around_cross(x, lambda x: self.read_memory(x, memory, cache))
         return self.around_feed_forward(x, self.feed_forward)
 
     def read_memory(self, x: Tensor, memory: Memory, cache: KVCache | None) -> Tensor:
-        """Cross-attention. A sentence's beams queue as one row of queries, to share its keys."""
-        if len(x) % len(memory.states):
-            raise ValueError(f"the batch has {len(memory.states)} sources but {len(x)} targets")
-        queries = x.reshape(len(memory.states), -1, x.shape[-1])
-        return self.cross_attention(queries, memory.states, memory.mask, cache).view_as(x)
+        """Cross-attention. A source's targets, if it has several, form one row of queries."""
+        check_pairing(memory.states, x, several=True)
+        cached = {} if cache is None else {"cache": cache}
+        queries = x.reshape(memory.states.shape[0], -1, x.shape[-1])
+        return self.cross_attention(queries, memory.states, memory.mask, **cached).reshape(x.shape)
 
 
-def _attention(config: Config, positions: Positions | None) -> MultiHeadAttention:
-    return MultiHeadAttention(
-        config.d_model,
-        config.n_heads,
-        d_k=config.d_k,
-        d_v=config.d_v,
-        score=config.score,
-        bias=config.attention_bias,
-        share_projections=config.share_projections,
-        positions=positions,
-    )
+def self_attention(config: Config, positions: Positions | None) -> nn.Module:
+    """An attention module that is handed the position scheme, if that acts inside attention."""
+    attention = ATTENTIONS[config.attention](config)
+    if positions is not None:
+        takers = [part for part in attention.modules() if hasattr(part, "positions")]
+        for part in takers:
+            part.positions = positions
+        if not takers:
+            warnings.warn(
+                f"the positions {config.positions!r} act inside attention, but the attention "
+                f"{config.attention!r} has no attribute `positions` through which to use them",
+                stacklevel=2,
+            )
+    return attention

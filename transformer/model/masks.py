@@ -17,18 +17,3 @@ def causal_mask(length: int, *, past: int = 0, device: torch.device | str | None
     `past` counts earlier positions that are keys but no longer queries, as with a cache.
     """
     return torch.ones(length, past + length, dtype=torch.bool, device=device).tril(past)
-
-
-def check_mask(mask: Tensor | None, shape: tuple[int, ...]) -> None:
-    """Refuse a mask that is not boolean or does not broadcast to the scores' shape."""
-    if mask is None:
-        return
-    if not isinstance(mask, Tensor) or mask.dtype != torch.bool:
-        found = mask.dtype if isinstance(mask, Tensor) else type(mask).__name__
-        raise ValueError(f"a mask must be a boolean tensor (True = may attend), not {found}")
-    sizes = zip(reversed(mask.shape), reversed(shape), strict=False)
-    if mask.dim() > len(shape) or any(size not in (1, wanted) for size, wanted in sizes):
-        raise ValueError(
-            f"a mask of shape {tuple(mask.shape)} does not broadcast to the scores, "
-            f"of shape {tuple(shape)}: (..., queries, keys)"
-        )

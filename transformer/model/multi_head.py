@@ -3,12 +3,12 @@
 import torch
 from torch import Tensor, nn
 
-from transformer.common.checks import check_choice
 from transformer.model.attention import Heads
 from transformer.model.cache import KVCache
-from transformer.model.config import head_widths
+from transformer.model.checks import check_tokens
+from transformer.model.config import Config, head_widths
 from transformer.model.positions import Positions
-from transformer.model.scores import SCORES
+from transformer.model.registry import SCORES, check_part, register
 
 
 def split_heads(x: Tensor, n_heads: int) -> Tensor:
@@ -41,8 +41,8 @@ class MultiHeadAttention(nn.Module):
     ) -> None:
         super().__init__()
         d_k, d_v = head_widths(d_model, n_heads, d_k, d_v, share_projections)
-        check_choice("score", score, SCORES)
-        self.n_heads = n_heads
+        check_part("score", score)
+        self.d_model, self.n_heads = d_model, n_heads
         self.w_q = nn.Linear(d_model, n_heads * d_k, bias)
         self.w_k = self.w_q if share_projections else nn.Linear(d_model, n_heads * d_k, bias)
         self.w_v = self.w_q if share_projections else nn.Linear(d_model, n_heads * d_v, bias)
@@ -58,34 +58,42 @@ class MultiHeadAttention(nn.Module):
         cache: KVCache | None = None,
     ) -> Tensor:
         """Let x (B, T, d_model) read from context (B, S, d_model), or else from itself."""
-        key, value = self.keys_and_values(x, context, cache)  # (B, H, S, d_k), (B, H, S, d_v)
+        check_tokens(x, context, mask, self.d_model, self.n_heads)
         query = split_heads(self.w_q(x), self.n_heads)  # (B, H, T, d_k)
+        key, value = self.keys_and_values(x, context, cache)  # (B, H, S, d_k), (B, H, S, d_v)
         bias = None
-        if self.positions is not None and context is None:
+        if self.positions is not None and context is None:  # never, with the paper's sinusoids
             at = torch.arange(key.shape[2], device=x.device)
             query, key, bias = self.positions.relate(query, key, at[-x.shape[1] :], at)
         output = self.heads(query, key, value, mask, bias)  # (B, H, T, d_v)
-        return self.w_o(join_heads(output))
+        return self.w_o(join_heads(output))  # (B, T, d_model)
 
     def keys_and_values(
         self, x: Tensor, context: Tensor | None, cache: KVCache | None
     ) -> tuple[Tensor, Tensor]:
         """Project what is to be read. With a cache, no token is projected twice."""
+        if cache is not None and context is not None:
+            return cache.once(self, lambda: self.keys_and_values(x, context, None))
+        tokens = x if context is None else context
+        key = split_heads(self.w_k(tokens), self.n_heads)
+        value = split_heads(self.w_v(tokens), self.n_heads)
+        return (key, value) if cache is None else cache.extend(self, key, value)
 
-        def project(tokens: Tensor) -> tuple[Tensor, Tensor]:
-            key, value = self.w_k(tokens), self.w_v(tokens)
-            return split_heads(key, self.n_heads), split_heads(value, self.n_heads)
+    def extra_repr(self) -> str:
+        return f"n_heads={self.n_heads}"
 
-        for tokens in (x, context):
-            if tokens is not None and (
-                tokens.dim() != 3 or tokens.shape[2] != self.w_q.in_features
-            ):
-                raise ValueError(
-                    f"attention takes tensors of shape (batch, length, {self.w_q.in_features}), "
-                    f"not {tuple(tokens.shape)}"
-                )
-        if cache is None:
-            return project(x if context is None else context)
-        if context is None:
-            return cache.extend(self, *project(x))
-        return cache.once(self, lambda: project(context))
+
+def multi_head(config: Config) -> MultiHeadAttention:
+    """The attention that a config describes."""
+    return MultiHeadAttention(
+        config.d_model,
+        config.n_heads,
+        d_k=config.d_k,
+        d_v=config.d_v,
+        score=config.score,
+        bias=config.attention_bias,
+        share_projections=config.share_projections,
+    )
+
+
+register("attention", "multi_head", multi_head)

@@ -1,10 +1,10 @@
-"""LayerNorm (section 3.1), and two norms to compare it with."""
-
-from collections.abc import Callable
+"""LayerNorm (section 3.1)."""
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+from transformer.model.registry import register
 
 
 class LayerNorm(nn.Module):
@@ -26,31 +26,8 @@ class LayerNorm(nn.Module):
         """The same, in one pass of PyTorch's kernel."""
         return F.layer_norm(x, self.gain.shape, self.gain, self.bias, self.eps)
 
-
-class RMSNorm(nn.Module):
-    """LayerNorm without the centring and the bias (Zhang and Sennrich 2019)."""
-
-    def __init__(self, d_model: int, eps: float = 1e-5) -> None:
-        super().__init__()
-        self.gain = nn.Parameter(torch.ones(d_model))
-        self.eps = eps
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.gain * x * torch.rsqrt(x.square().mean(dim=-1, keepdim=True) + self.eps)
+    def extra_repr(self) -> str:
+        return f"{len(self.gain)}, eps={self.eps}"
 
 
-class BatchNorm(nn.BatchNorm1d):
-    """Normalise each feature over all tokens of the batch, padding included.
-
-    In training a token therefore depends on its batch mates and on its own future.
-    """
-
-    def forward(self, x: Tensor) -> Tensor:
-        return super().forward(x.flatten(0, -2)).view_as(x)
-
-
-NORMS: dict[str, Callable[[int, float], nn.Module]] = {
-    "layer": LayerNorm,
-    "batch": BatchNorm,
-    "rms": RMSNorm,
-}
+register("norm", "layer", LayerNorm)

@@ -1,12 +1,10 @@
 """Positional encoding (section 3.5), and the moves that any position scheme can make."""
 
-from typing import TYPE_CHECKING
-
 import torch
 from torch import Tensor, nn
 
-if TYPE_CHECKING:
-    from transformer.model.config import Config
+from transformer.model.config import Config
+from transformer.model.registry import register
 
 
 def sinusoids(positions: Tensor, d_model: int) -> Tensor:
@@ -23,11 +21,14 @@ def sinusoidal_encoding(length: int, d_model: int) -> Tensor:
 
 
 class Positions(nn.Module):
-    """A position scheme that does nothing. The others override the moves that they make."""
+    """A position scheme that does nothing. Yours overrides `add`, `relate` or both.
+
+    Each stack makes one; `causal` is true for the decoder's.
+    """
 
     limit: int | None = None  # the longest sequence that it can encode
 
-    def __init__(self, config: "Config", causal: bool) -> None:
+    def __init__(self, config: Config, causal: bool) -> None:
         super().__init__()
 
     def add(self, x: Tensor, at: Tensor) -> Tensor:
@@ -35,13 +36,13 @@ class Positions(nn.Module):
         return x
 
     def for_layer(self) -> "Positions | None":
-        """What a layer's self-attention should call `relate` on, if anything."""
-        return None
+        """What a layer's self-attention calls `relate` on. By default all share this scheme."""
+        return None if type(self).relate is Positions.relate else self
 
     def relate(
         self, query: Tensor, key: Tensor, query_at: Tensor, key_at: Tensor
     ) -> tuple[Tensor, Tensor, Tensor | None]:
-        """The queries and keys, perhaps rotated, and a bias to add to their scores, if any."""
+        """Self-attention's queries and keys, perhaps changed, and any bias for their scores."""
         return query, key, None
 
 
@@ -52,19 +53,4 @@ class SinusoidalPositions(Positions):
         return x + sinusoids(at, x.shape[-1]).to(x.dtype)
 
 
-class LearnedPositions(Positions):
-    """Row E of Table 3: add a learned vector for each position, up to `max_positions`."""
-
-    def __init__(self, config: "Config", causal: bool) -> None:
-        super().__init__(config, causal)
-        self.limit = config.max_positions
-        # Each entry starts as large as a sinusoid's, whose mean square is one half.
-        self.table = nn.Parameter(torch.randn(config.max_positions, config.d_model) * 0.5**0.5)
-
-    def add(self, x: Tensor, at: Tensor) -> Tensor:
-        if (length := int(at[-1]) + 1) > len(self.table):
-            raise ValueError(
-                f"a sequence of {length} tokens is longer than the {len(self.table)} learned "
-                "positions; raise max_positions or use another scheme"
-            )
-        return x + self.table[at]
+register("positions", "sinusoidal", SinusoidalPositions)

@@ -1,65 +1,29 @@
-"""Ways to score a query against a key (section 3.2.1).
+"""The score of a query against a key (section 3.2.1)."""
 
-Each takes queries (B, H, T, d_k) and keys (B, H, S, d_k), and gives scores (B, H, T, S).
-"""
+import math
 
-from collections.abc import Callable
-
-import torch
 from torch import Tensor, nn
+
+from transformer.model.registry import register
 
 
 class DotScore(nn.Module):
-    """q . k, times a fixed scale. The paper's scale is one over the root of d_k."""
+    """Each query's dot product with each key, times a fixed scale."""
 
     def __init__(self, scale: float) -> None:
         super().__init__()
         self.scale = scale
 
     def forward(self, query: Tensor, key: Tensor) -> Tensor:
-        return query @ key.mT * self.scale
+        return query @ key.mT * self.scale  # (..., T, d_k) and (..., S, d_k) give (..., T, S)
+
+    def extra_repr(self) -> str:
+        return f"scale={self.scale:g}"
 
 
-class MultiplicativeScore(nn.Module):
-    """q W k, with a learned W in each head (Luong et al. 2015)."""
-
-    def __init__(self, n_heads: int, d_k: int) -> None:
-        super().__init__()
-        self.w = _weights(n_heads, d_k, d_k)
-
-    def forward(self, query: Tensor, key: Tensor) -> Tensor:
-        return query @ self.w @ key.mT
+def scaled_dot(d_k: int) -> DotScore:
+    """The paper's score, for queries and keys of width `d_k`."""
+    return DotScore(1 / math.sqrt(d_k))
 
 
-class AdditiveScore(nn.Module):
-    """v . tanh(q + k), with a learned v in each head (Bahdanau et al. 2014).
-
-    The query and key projections have already played the parts of W1 and W2.
-    """
-
-    def __init__(self, n_heads: int, d_k: int) -> None:
-        super().__init__()
-        self.v = _weights(n_heads, d_k)
-
-    def forward(self, query: Tensor, key: Tensor) -> Tensor:
-        hidden = torch.tanh(query.unsqueeze(-2) + key.unsqueeze(-3))  # (B, H, T, S, d_k)
-        return torch.einsum("bhtsd,hd->bhts", hidden, self.v)
-
-
-def _weights(*shape: int) -> nn.Parameter:
-    bound = shape[-1] ** -0.5  # as nn.Linear starts
-    return nn.Parameter(torch.empty(shape).uniform_(-bound, bound))
-
-
-SCORES: dict[str, Callable[[int, int], nn.Module]] = {
-    "scaled_dot": lambda n_heads, d_k: DotScore(d_k**-0.5),
-    "dot": lambda n_heads, d_k: DotScore(1.0),
-    "multiplicative": MultiplicativeScore,
-    "additive": AdditiveScore,
-}
-
-
-def check_dot_score(score: str, positions: str) -> None:
-    """Refuse any other score for a position scheme that is derived from the dot product."""
-    if score not in ("scaled_dot", "dot"):
-        raise ValueError(f"positions {positions!r} need the score scaled_dot or dot, not {score!r}")
+register("score", "scaled_dot", lambda n_heads, d_k: scaled_dot(d_k))

@@ -8,19 +8,18 @@ from transformer.model.config import Config
 from transformer.model.dropout import Dropout
 from transformer.model.layers import DecoderLayer, EncoderLayer, Memory
 from transformer.model.masks import causal_mask
-from transformer.model.norms import NORMS
-from transformer.model.schemes import POSITIONS
+from transformer.model.registry import NORMS, POSITIONS
 
 
 class Stack(nn.Module):
     """The parts that the two stacks have in common."""
 
-    def __init__(self, config: Config, layer: type[EncoderLayer | DecoderLayer]) -> None:
+    def __init__(self, config: Config, layer: type[nn.Module], n_layers: int, causal: bool) -> None:
         super().__init__()
-        self.positions = POSITIONS[config.positions](config, causal=layer is DecoderLayer)
+        self.positions = POSITIONS[config.positions](config, causal)
         self.dropout = Dropout(config.dropout)
         self.layers = nn.ModuleList(
-            layer(config, positions=self.positions.for_layer()) for _ in range(config.n_layers)
+            layer(config, positions=self.positions.for_layer()) for _ in range(n_layers)
         )
         # A post-norm stack already ends in a norm.
         self.final_norm: nn.Module = nn.Identity()
@@ -32,7 +31,7 @@ class Encoder(Stack):
     """Turn source embeddings (B, S, d_model) into vectors that each know the whole source."""
 
     def __init__(self, config: Config) -> None:
-        super().__init__(config, EncoderLayer)
+        super().__init__(config, EncoderLayer, config.n_layers, causal=False)
 
     def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
         at = torch.arange(x.shape[1], device=x.device)
@@ -46,7 +45,9 @@ class Decoder(Stack):
     """Turn target embeddings (B, T, d_model) into vectors that know the source and their past."""
 
     def __init__(self, config: Config) -> None:
-        super().__init__(config, DecoderLayer)
+        super().__init__(
+            config, DecoderLayer, config.n_decoder_layers or config.n_layers, causal=True
+        )
 
     def forward(self, x: Tensor, memory: Memory, cache: KVCache | None = None) -> Tensor:
         past, length = (0 if cache is None else cache.length), x.shape[1]

@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 
 from transformer.model.cache import KVCache
+from transformer.model.checks import check_pairing
 from transformer.model.config import Config
 from transformer.model.embedding import Embeddings
 from transformer.model.layers import Memory
@@ -28,8 +29,8 @@ class Transformer(nn.Module):
 
     def encode(self, source: Tensor) -> Memory:
         """Read the source, once for any number of decoding steps."""
-        x = self.embeddings.look_up(source, self.embeddings.source)
-        mask = padding_mask(source)
+        x = self.embeddings.look_up(source, self.embeddings.source)  # (B, S, d_model)
+        mask = padding_mask(source)  # (B, 1, 1, S)
         return Memory(self.encoder(x, mask), mask)
 
     def decode(self, target: Tensor, memory: Memory, cache: KVCache | None = None) -> Tensor:
@@ -41,11 +42,5 @@ class Transformer(nn.Module):
 
     def decode_states(self, target: Tensor, memory: Memory, cache: KVCache | None = None) -> Tensor:
         """`decode` up to the last projection: (B, T, d_model)."""
-        x = self.embeddings.look_up(target, self.embeddings.target)
+        x = self.embeddings.look_up(target, self.embeddings.target)  # (B, T, d_model)
         return self.decoder(x, memory, cache)
-
-
-def check_pairing(source: Tensor, target: Tensor) -> None:
-    """Refuse a batch whose sources and targets differ in number."""
-    if len(source) != len(target):
-        raise ValueError(f"the batch has {len(source)} sources but {len(target)} targets")

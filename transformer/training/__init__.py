@@ -1,1 +1,1 @@
-"""Losses, schedules, the training loop, checkpoints and metrics."""
+"""Section 5 of the paper: the loss, the schedule and the loop, and speed from outside."""

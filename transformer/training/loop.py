@@ -2,23 +2,23 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from transformer.common.special import PAD
-from transformer.model.embedding import check_ids
-from transformer.model.products import faster_linears
-from transformer.model.transformer import Transformer, check_pairing
+from transformer.decoding.any_model import check_input, config_of, device_of
+from transformer.model.checks import check_pairing
 from transformer.training import processes
-from transformer.training.chunked_loss import chunked_loss
+from transformer.training.consistency import consistent_loss
+from transformer.training.loss import batch_loss
+from transformer.training.pieces import Batch, cut, piece_size
+from transformer.training.precision import autocast
 from transformer.training.recipe import TrainConfig
-
-Batch = tuple[Tensor, Tensor]
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class TrainState:
 def adam(model: nn.Module, weight_decay: float = 0.0) -> torch.optim.Optimizer:
     """The paper's optimiser. Without weight decay, AdamW is Adam."""
     matrices = [p for p in model.parameters() if p.dim() > 1]
-    vectors = [p for p in model.parameters() if p.dim() == 1]
+    vectors = [p for p in model.parameters() if p.dim() < 2]
     groups: list[dict[str, Any]] = [{"params": matrices}, {"params": vectors, "weight_decay": 0.0}]
     return torch.optim.AdamW(
         groups, betas=(0.9, 0.98), eps=1e-9, weight_decay=weight_decay, fused=True
@@ -60,25 +60,48 @@ def adam(model: nn.Module, weight_decay: float = 0.0) -> torch.optim.Optimizer:
 
 
 class Objective(nn.Module):
-    """A batch's summed loss under teacher forcing."""
+    """A batch's loss, summed over its target tokens, as a recipe asks for it."""
 
-    def __init__(self, model: Transformer, smoothing: float) -> None:
+    def __init__(
+        self, model: nn.Module, smoothing: float, precision: str | None = "float32"
+    ) -> None:
         super().__init__()
-        self.model, self.smoothing = model, smoothing
+        self.model, self.smoothing, self.precision = model, smoothing, precision
 
     def forward(self, source: Tensor, target: Tensor, consistency: float = 0.0) -> Tensor:
-        given, wanted = target[:, :-1], target[:, 1:]  # the shift
-        real, embeddings = wanted != PAD, self.model.embeddings
-        passes = [
-            self.model.decode_states(given, self.model.encode(source))[real]
-            for _ in range(2 if consistency else 1)
-        ]
-        states = torch.stack(passes) * embeddings.output_scale
-        return chunked_loss(states, embeddings.output, wanted[real], self.smoothing, consistency)
+        device = device_of(self.model)
+        arguments = self.model, source.to(device), target.to(device), self.smoothing
+        with autocast(self.precision, device):
+            loss = (
+                consistent_loss(*arguments, consistency) if consistency else batch_loss(*arguments)
+            )
+        return loss * count_tokens(target)
+
+
+def update(
+    objective: Callable[[Tensor, Tensor], Tensor],
+    pieces: list[Batch],
+    tokens: int,
+    optimizer: torch.optim.Optimizer,
+    rate: float,
+    check: Callable[[float], float],
+) -> float:
+    """One step of training, on a batch whose pieces hold `tokens` target tokens in all."""
+    optimizer.zero_grad()  # forget the last step's gradients
+    loss = 0.0
+    for source, target in pieces:
+        share = objective(source, target) / tokens  # this piece's share of the loss per token
+        share.backward()  # add its gradients to those so far
+        loss += share.item()
+    loss = check(loss)  # stop here if the loss or a gradient is not a number
+    for weights in optimizer.param_groups:
+        weights["lr"] = rate
+    optimizer.step()  # move every weight
+    return loss
 
 
 def train(
-    model: Transformer,
+    model: nn.Module,
     batches: Iterable[Batch],
     config: TrainConfig | None = None,
     *,
@@ -86,50 +109,39 @@ def train(
 ) -> Iterator[Step]:
     """Train the model where it is, yielding after each update. Nothing happens until you loop.
 
+    `model` is any module whose `forward(source, target)` gives logits. Unless it has a `Config`,
+    the recipe must give `peak_rate`.
+
     A batch is padded ids `(source, target)`. A source closes with the end token; a target
     has the start and the end token. A list of batches is gone through as often as needed;
     an iterator that runs out ends the training. `state` is for the package's own checkpoints.
     """
-    config = config or TrainConfig()
+    config, shape = config or TrainConfig(), config_of(model)
+    if shape is None and config.peak_rate is None:
+        raise ValueError(
+            "the model has no Config from whose d_model a learning rate would follow; "
+            "give one, as in TrainConfig(peak_rate=0.001)"
+        )
     state = state or TrainState(adam(model, config.weight_decay))
-    device = model.embeddings.output.device
-    objective = processes.replicate(Objective(model, config.smoothing), device)
-    bfloat16 = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    groups = _groups(batches, config.accumulate, model.config.vocab_size)
+    device, size = device_of(model), piece_size(model, config.piece_tokens)
+    objective = Objective(model, config.smoothing, config.precision)
+    groups = _groups(model, batches, config.accumulate)
+    processes.share_weights(model)
     started = time.monotonic() - state.seconds
 
     while state.step < (total := config.total_steps(state.step, state.seconds)):
         if (group := next(groups, None)) is None:
             return
-        model.train()
-        # Every token counts equally, however the update is split over batches and processes.
-        tokens = int(processes.add_up(sum(int((t[:, 1:] != PAD).sum()) for _, t in group), device))
+        pieces = [piece for batch in group for piece in cut(batch, size)]
+        # Every token counts equally, however the update is split over pieces and processes.
+        tokens = int(processes.add_up(sum(count_tokens(target) for _, target in group), device))
         consistency = config.consistency if state.step >= config.consistency_from * total else 0.0
-        state.optimizer.zero_grad()
-        loss = 0.0
-        for number, (source, target) in enumerate(group, 1):
-            sync = nullcontext() if number == len(group) else processes.without_sync(objective)
-            with sync, faster_linears(model):
-                with torch.autocast("cuda", torch.bfloat16) if bfloat16 else nullcontext():
-                    part = objective(source.to(device), target.to(device), consistency)
-                part = part / max(tokens, 1)
-                (part * processes.count()).backward()  # the processes' gradients get averaged
-            loss += part.item()
-
-        rate = config.rate(state.step + 1, model.config.d_model, total)
-        loss = processes.add_up(loss, device)
-        norm = nn.utils.get_total_norm([p.grad for p in model.parameters() if p.grad is not None])
-        for name, value in (("loss", loss), ("gradient's norm", norm.item())):
-            if not math.isfinite(value):  # stop while the weights are still numbers
-                raise FloatingPointError(
-                    f"the {name} is {value} at step {state.step + 1}, at a learning rate of "
-                    f"{rate:.3g}; try a lower peak rate or a longer warm-up"
-                )
-        if config.clip_norm is not None:
-            nn.utils.clip_grads_with_norm_(model.parameters(), config.clip_norm, norm)
-        for parameters in state.optimizer.param_groups:
-            parameters["lr"] = rate
-        state.optimizer.step()
+        rate = config.rate(state.step + 1, shape.d_model if shape else 1, total)
+        summed = partial(objective, consistency=consistency)
+        check = partial(_settle, model, config.clip_norm, state.step + 1, rate)
+        model.train()
+        with torch.enable_grad():
+            loss = update(summed, pieces, max(tokens, 1), state.optimizer, rate, check)
 
         state.step += 1
         # One clock for all processes, or they would stop at different steps.
@@ -138,15 +150,44 @@ def train(
         yield Step(state.step, loss, rate, tokens, progress)
 
 
-def _groups(batches: Iterable[Batch], size: int, vocab_size: int) -> Iterator[list[Batch]]:
+def count_tokens(target: Tensor) -> int:
+    """How many tokens there are to predict: all but the start token and the padding."""
+    return int((target[:, 1:] != PAD).sum())
+
+
+def check_batch(model: nn.Module, source: Tensor, target: Tensor) -> None:
+    """Refuse a batch that the model could not learn from."""
+    check_input(model, source)
+    check_input(model, target)
+    check_pairing(source, target)
+
+
+def _settle(
+    model: nn.Module, clip_norm: float | None, step: int, rate: float, loss: float
+) -> float:
+    """Join the processes' losses and gradients, refuse any that is not finite, and clip."""
+    processes.add_up_gradients(model)
+    loss = processes.add_up(loss, device_of(model))
+    norm = nn.utils.get_total_norm([p.grad for p in model.parameters() if p.grad is not None])
+    for name, value in (("loss", loss), ("gradient's norm", norm.item())):
+        if not math.isfinite(value):  # stop while the weights are still numbers
+            raise FloatingPointError(
+                f"the {name} is {value} at step {step}, at a learning rate of {rate:.3g}; "
+                "try a lower peak rate or a longer warm-up"
+            )
+    if clip_norm is not None:
+        nn.utils.clip_grads_with_norm_(model.parameters(), clip_norm, norm)
+    return loss
+
+
+def _groups(model: nn.Module, batches: Iterable[Batch], size: int) -> Iterator[list[Batch]]:
     """Checked batches, `size` at a time, starting over at the end where that is possible."""
     group: list[Batch] = []
     seen = 0
     while True:
         before = seen
         for source, target in batches:
-            check_ids(target, vocab_size)
-            check_pairing(source, target)
+            check_batch(model, source, target)
             group.append((source, target))
             seen += 1
             if len(group) == size:

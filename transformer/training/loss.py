@@ -1,8 +1,10 @@
-"""The label-smoothed loss (section 5.4), written out."""
+"""What training lowers: the label-smoothed loss (section 5.4) under teacher forcing."""
 
-from torch import Tensor
+import torch
+from torch import Tensor, nn
 
 from transformer.common.special import PAD
+from transformer.decoding.any_model import check_logits
 
 
 def smoothed_loss(logits: Tensor, target: Tensor, smoothing: float = 0.1) -> Tensor:
@@ -14,14 +16,17 @@ def smoothed_loss(logits: Tensor, target: Tensor, smoothing: float = 0.1) -> Ten
     right = log_probs.gather(-1, target.long().unsqueeze(-1)).squeeze(-1)
     losses = -(1 - smoothing) * right - smoothing * log_probs.mean(dim=-1)
     real = target != PAD
-    return losses[real].sum() / real.sum().clamp(min=1)
+    return losses.where(real, 0).sum() / real.sum().clamp(min=1)
 
 
-def disagreement(first: Tensor, second: Tensor) -> Tensor:
-    """The mean of the two KL divergences between two sets of logits (..., V), per token.
+def batch_loss(model: nn.Module, source: Tensor, target: Tensor, smoothing: float) -> Tensor:
+    """The loss per token when the model is given the right tokens so far, at every position."""
+    given, wanted = target[:, :-1], target[:, 1:]  # the shift
+    return smoothed_loss(predict(model, source, given), wanted, smoothing)
 
-    Not in the paper: R-Drop (Liang et al. 2021) runs a batch twice, with different dropout,
-    and adds this to the loss.
-    """
-    log_p, log_q = first.log_softmax(dim=-1), second.log_softmax(dim=-1)
-    return ((log_p.exp() - log_q.exp()) * (log_p - log_q)).sum(dim=-1).mean() / 2
+
+def predict(model: nn.Module, source: Tensor, given: Tensor) -> Tensor:
+    """The model's logits (B, T, V), in at least float32 whatever the products were done in."""
+    logits = model(source, given)
+    check_logits(logits, given)
+    return logits.to(torch.promote_types(logits.dtype, torch.float32))

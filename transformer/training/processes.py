@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 
 import torch
 import torch.distributed as dist
 from torch import nn
-from torch.nn.parallel import DistributedDataParallel
 
 from transformer.common.devices import choose_device
 
@@ -31,16 +30,21 @@ def add_up(number: float, device: torch.device) -> float:
     return total.item()
 
 
-def replicate(module: nn.Module, device: torch.device) -> nn.Module:
-    """Make the module's backward pass average its gradients over the processes."""
+def share_weights(model: nn.Module) -> None:
+    """Give every process the weights of number 0."""
+    for tensor in [*model.parameters(), *model.buffers()] if count() > 1 else []:
+        dist.broadcast(tensor.detach(), src=0)
+
+
+def add_up_gradients(model: nn.Module) -> None:
+    """Give every process the sum of all their gradients."""
     if count() == 1:
-        return module
-    return DistributedDataParallel(module, device_ids=[device] if device.type == "cuda" else None)
-
-
-def without_sync(module: nn.Module) -> AbstractContextManager[None]:
-    """Put that averaging off until the last batch of an update."""
-    return module.no_sync() if isinstance(module, DistributedDataParallel) else nullcontext()
+        return
+    learning = [p for p in model.parameters() if p.requires_grad]
+    gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in learning]
+    dist.all_reduce(total := torch.cat([gradient.flatten() for gradient in gradients]))
+    for p, part in zip(learning, total.split([p.numel() for p in learning]), strict=True):
+        p.grad = part.view_as(p).to(p.dtype)
 
 
 @contextmanager

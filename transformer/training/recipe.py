@@ -3,6 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 
 from transformer.common.checks import check_choice, check_count, check_number
+from transformer.training.precision import PRECISIONS
 from transformer.training.schedule import DECAYS, warmup_rate
 
 
@@ -24,6 +25,12 @@ class TrainConfig:
         consistency: Weight of the disagreement between two passes under different dropout
             (R-Drop). It doubles a step's cost. Not in the paper.
         consistency_from: The share of the run after which that term is added.
+        precision: `float32`, or `bfloat16` for the matrix products; the weights and the loss stay
+            as they are. `None` is `bfloat16` on a GPU that has it, and otherwise `float32`.
+        piece_tokens: Work through each batch in pieces of about this many tokens, and add up
+            their gradients. That saves time and memory, and gives the same update unless the
+            model mixes the rows of a batch. 0 turns it off. `None` chooses a size on a CPU, and
+            is off on a GPU, with batch normalisation, and for a module with no `Config`.
     """
 
     steps: int | None = None
@@ -39,6 +46,8 @@ class TrainConfig:
     weight_decay: float = 0.0
     consistency: float = 0.0
     consistency_from: float = 0.0
+    precision: str | None = None
+    piece_tokens: int | None = None
 
     def __post_init__(self) -> None:
         if self.steps is not None and self.minutes is not None:
@@ -57,6 +66,10 @@ class TrainConfig:
         check_number("weight_decay", self.weight_decay)
         check_number("consistency", self.consistency)
         check_number("consistency_from", self.consistency_from, below=1)
+        if self.precision is not None:
+            check_choice("precision", self.precision, PRECISIONS)
+        if self.piece_tokens is not None:
+            check_count("piece_tokens", self.piece_tokens, least=0)
 
     def total_steps(self, done: int, seconds: float) -> float:
         """The run's length. For a timed run, an estimate from `done` updates in `seconds`."""

@@ -2,26 +2,28 @@
 
 from collections.abc import Iterable
 
+from torch import nn
+
 from transformer.common.modes import evaluating
-from transformer.common.special import PAD
-from transformer.data.batching import Batches
-from transformer.model.transformer import Transformer
-from transformer.training.loop import Batch, Objective
+from transformer.training.loop import Objective, check_batch, count_tokens
+from transformer.training.pieces import Batch, cut, piece_size
 
 
-def cross_entropy(model: Transformer, batches: Iterable[Batch]) -> float:
+def cross_entropy(model: nn.Module, batches: Iterable[Batch]) -> float:
     """The loss per target token, without dropout or smoothing. Its `exp` is the perplexity.
 
-    `batches` must come to an end, as those of `Batches.epoch` do.
+    `model` is any module whose `forward(source, target)` gives logits. `batches` must come to
+    an end, as those of `Batches.epoch` do.
     """
-    if isinstance(batches, Batches):
+    if hasattr(batches, "epoch") and hasattr(batches, "stream"):
         raise ValueError("Batches never come to an end; pass one epoch, as in batches.epoch()")
-    objective, device = Objective(model, smoothing=0.0), model.embeddings.output.device
+    objective, size = Objective(model, smoothing=0.0), piece_size(model, None)
     total, tokens = 0.0, 0
     with evaluating(model):
         for source, target in batches:
-            total += objective(source.to(device), target.to(device)).item()
-            tokens += int((target[:, 1:] != PAD).sum())
+            check_batch(model, source, target)
+            total += sum(objective(*piece).item() for piece in cut((source, target), size))
+            tokens += count_tokens(target)
     if not tokens:
         raise ValueError("there are no target tokens to measure the loss on")
     return total / tokens

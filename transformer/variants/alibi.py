@@ -18,9 +18,6 @@ def slopes(n_heads: int) -> list[float]:
 class AlibiPositions(Positions):
     """A fixed slope for each head. In an encoder it cannot tell left from right."""
 
-    def for_layer(self) -> Positions:
-        return self
-
     def relate(
         self, query: Tensor, key: Tensor, query_at: Tensor, key_at: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:

@@ -1,15 +1,12 @@
 """T5's positions (Raffel et al. 2019): a learned bias for each head and range of distances."""
 
 import math
-from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
 
+from transformer.model.config import Config
 from transformer.model.positions import Positions
-
-if TYPE_CHECKING:
-    from transformer.model.config import Config
 
 BUCKETS, MAX_DISTANCE = 32, 128
 
@@ -30,13 +27,10 @@ def bucket(offset: Tensor, causal: bool) -> Tensor:
 class BucketPositions(Positions):
     """One table for a whole stack, added to the scores of every layer."""
 
-    def __init__(self, config: "Config", causal: bool) -> None:
+    def __init__(self, config: Config, causal: bool) -> None:
         super().__init__(config, causal)
         self.causal = causal
         self.table = nn.Parameter(torch.randn(BUCKETS, config.n_heads))
-
-    def for_layer(self) -> Positions:
-        return self
 
     def relate(
         self, query: Tensor, key: Tensor, query_at: Tensor, key_at: Tensor

@@ -1,15 +1,11 @@
 """Rotary positions, RoPE (Su et al. 2021): turn queries and keys by their positions."""
 
-from typing import TYPE_CHECKING
-
 import torch
 from torch import Tensor
 
+from transformer.model.config import Config
 from transformer.model.positions import Positions, sinusoids
-from transformer.model.scores import check_dot_score
-
-if TYPE_CHECKING:
-    from transformer.model.config import Config
+from transformer.variants.scores import check_dot_score
 
 
 def rotate(x: Tensor, at: Tensor) -> Tensor:
@@ -23,14 +19,11 @@ def rotate(x: Tensor, at: Tensor) -> Tensor:
 class RotaryPositions(Positions):
     """A dot product sees only the difference of two turns, and so only the distance."""
 
-    def __init__(self, config: "Config", causal: bool) -> None:
+    def __init__(self, config: Config, causal: bool) -> None:
         super().__init__(config, causal)
         check_dot_score(config.score, "rope")
         if (d_k := config.d_k or config.d_model // config.n_heads) % 2:
             raise ValueError(f"rope turns features in pairs, so d_k must be even, not {d_k}")
-
-    def for_layer(self) -> Positions:
-        return self
 
     def relate(
         self, query: Tensor, key: Tensor, query_at: Tensor, key_at: Tensor

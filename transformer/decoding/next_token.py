@@ -1,0 +1,101 @@
+"""A model and its sources as a function from the targets so far to the next log-probabilities."""
+
+import math
+from collections.abc import Callable
+from inspect import Parameter, signature
+from typing import Any
+
+from torch import Tensor, nn
+
+from transformer.common.special import END, PAD, START
+from transformer.decoding.any_model import check_input, check_logits, config_of
+from transformer.model.cache import KVCache
+from transformer.model.layers import DecoderLayer, Memory
+
+
+class NextToken:
+    """Runs `forward` on the whole target at each step, which any model can do."""
+
+    def __init__(self, model: Any, source: Tensor) -> None:
+        self.model, self.source = model, source
+
+    def __call__(self, target: Tensor) -> Tensor:
+        """Targets (rows, length) give (rows, V), without the tokens that are never written."""
+        log_probs = self.logits(target)[:, -1].float().log_softmax(dim=-1)
+        if log_probs[:, END].isnan().any():
+            raise ValueError("the model's logits are not numbers (NaN); are its weights finite?")
+        log_probs[:, PAD] = log_probs[:, START] = -math.inf
+        return log_probs
+
+    def logits(self, target: Tensor) -> Tensor:
+        logits = self.model(self.source_of_each_row(target), target)
+        check_logits(logits, target)
+        return logits
+
+    def source_of_each_row(self, target: Tensor) -> Tensor:
+        return self.source.repeat_interleave(len(target) // len(self.source), dim=0)
+
+    def select(self, rows: Tensor, sentences: Tensor | None) -> None:
+        """Go on with these rows of the targets and, if given, only these sources."""
+        if sentences is not None:
+            self.source = self.source[sentences]
+
+
+class FromMemory(NextToken):
+    """Runs `decode` on the whole target, and `encode` only when the rows' sources change."""
+
+    encoded = 0, 0  # the sources and rows of `memory`, whose layout only the model knows
+
+    def logits(self, target: Tensor) -> Tensor:
+        if self.encoded != (len(self.source), len(target)):
+            self.memory = self.model.encode(self.source_of_each_row(target))
+            self.encoded = len(self.source), len(target)
+        logits = self.model.decode(target, self.memory)
+        check_logits(logits, target)
+        return logits
+
+
+class FromCache(NextToken):
+    """Runs `decode` on the newest token alone. A sentence's beams share its memory."""
+
+    def __init__(self, model: Any, source: Tensor) -> None:
+        super().__init__(model, source)
+        self.memory, self.cache = model.encode(source), KVCache()
+
+    def logits(self, target: Tensor) -> Tensor:
+        return self.model.decode(target[:, self.cache.length :], self.memory, cache=self.cache)
+
+    def select(self, rows: Tensor, sentences: Tensor | None) -> None:
+        self.cache.select(rows, sentences)
+        if sentences is not None:
+            self.memory = Memory(self.memory.states[sentences], self.memory.mask[sentences])
+
+
+def next_token_of(model: nn.Module, source: Tensor) -> NextToken:
+    """The quickest of the three ways that this model allows."""
+    check_input(model, source)
+    encode, decode = getattr(model, "encode", None), getattr(model, "decode", None)
+    if not (callable(encode) and callable(decode)):
+        return NextToken(model, source)
+    # A reader's own halves may take other things, or the same in another order.
+    fitting = len(_needs(encode)) == 1 and _needs(decode) == ["target", "memory"]
+    if not (fitting or config_of(model) and len(_needs(encode)) <= 1 and len(_needs(decode)) <= 2):
+        return NextToken(model, source)
+    layers = [module for module in model.modules() if isinstance(module, DecoderLayer)]
+    attentions = [a for layer in layers for a in (layer.self_attention, layer.cross_attention)]
+    if layers and _takes_cache(decode) and all(_takes_cache(a.forward) for a in attentions):
+        if isinstance((cached := FromCache(model, source)).memory, Memory):
+            return cached
+    return FromMemory(model, source)
+
+
+def _needs(function: Callable[..., Any]) -> list[str]:
+    """The names of the arguments that have no default."""
+    parameters = signature(function).parameters.values()
+    return [
+        p.name for p in parameters if p.default is p.empty and p.kind < Parameter.VAR_POSITIONAL
+    ]
+
+
+def _takes_cache(function: Callable[..., Any]) -> bool:
+    return "cache" in signature(function).parameters
