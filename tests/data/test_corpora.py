@@ -5,6 +5,7 @@ import re
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 
@@ -21,6 +22,9 @@ PAIRS = [("One.", "Eins."), ("Number three.", "Nummer drei.")]
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         body = self.server.files.get(self.path.lstrip("/"))
+        self.server.requests += 1
+        if self.server.requests <= self.server.busy_for:
+            return self.send_error(503)
         self.send_response(404 if body is None else 200)
         self.end_headers()
         self.wfile.write(body or b"")
@@ -34,6 +38,8 @@ def server(monkeypatch, tmp_path):
     """A loopback stand-in for Multi30k's host, and an empty cache."""
     server = HTTPServer(("127.0.0.1", 0), Handler)
     server.files, server.cache = dict(FILES), tmp_path / "cache" / "multi30k"
+    server.requests, server.busy_for, server.waits = 0, 0, []
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=server.waits.append))
     checksums = {name: hashlib.sha256(data).hexdigest() for name, data in FILES.items()}
     monkeypatch.setattr(corpora, "MULTI30K_URL", f"http://127.0.0.1:{server.server_port}/")
     monkeypatch.setattr(corpora, "MULTI30K_SHA256", checksums)
@@ -68,12 +74,25 @@ def test_a_broken_cached_file_is_replaced_or_else_named(server):
         multi30k("train")
 
 
-@pytest.mark.parametrize(("body", "cause"), [(b"<html>", "wrong checksum"), (None, "HTTPError")])
+@pytest.mark.parametrize(("body", "cause"), [(b"<html>", "wrong checksum"), (None, "404")])
 def test_a_bad_download_is_not_kept(server, body, cause):
     server.files["train.en.gz"] = body
     with pytest.raises(OSError, match=f"train.en.gz is missing.*{corpora.MULTI30K_URL}.*{cause}"):
         multi30k("train")
     assert list(server.cache.iterdir()) == []
+
+
+def test_a_busy_server_is_asked_again(server):
+    server.busy_for = 3
+    assert multi30k("train") == PAIRS
+    assert server.waits == [1, 2, 3]
+
+
+def test_a_server_that_stays_busy_is_reported_with_its_status(server):
+    server.busy_for = 100
+    with pytest.raises(OSError, match="HTTP status 503 Service Unavailable"):
+        multi30k("train")
+    assert server.requests == 4
 
 
 def test_a_local_copy_is_checked_and_never_written_to(server, tmp_path, monkeypatch):
@@ -94,6 +113,7 @@ def test_the_real_multi30k():
     assert [len(multi30k(split)) for split in SPLITS] == [28_998, 1_014, 1_000]
 
 
+@pytest.mark.slow
 def test_pronunciations():
     splits = [pronunciations(split) for split in SPLITS]
     pairs = [pair for split in splits for pair in split]

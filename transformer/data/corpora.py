@@ -12,6 +12,7 @@ from transformer.common.checks import check_choice
 
 SPLITS = ("train", "validation", "test")
 
+RETRIES = 3  # after 1, 2 and 3 seconds
 MULTI30K_URL = (
     "https://raw.githubusercontent.com/multi30k/dataset/"
     "a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/raw/"
@@ -79,11 +80,14 @@ def _download(name: str) -> Path:
 
     path = Path(pooch.os_cache("transformer-walkthrough")) / "multi30k" / name
     address = MULTI30K_URL + name
+    cache = pooch.Pooch(path.parent, MULTI30K_URL, MULTI30K_SHA256, retry_if_failed=RETRIES)
     try:  # pooch keeps a good cached file, and replaces a bad one only with a verified download
-        pooch.retrieve(address, MULTI30K_SHA256[name], fname=name, path=path.parent)
+        cache.fetch(name)
     except (OSError, ValueError) as error:
         state = "is damaged (wrong checksum)" if path.exists() else "is missing"
         cause = "wrong checksum" if type(error) is ValueError else type(error).__name__
+        if (reply := getattr(error, "response", None)) is not None:
+            cause = f"HTTP status {reply.status_code} {reply.reason}"
         raise OSError(
             f"{path} {state}, and downloading {address} failed ({cause}); save the file there, "
             "or name a folder that has it with --data-dir or TRANSFORMER_DATA_DIR"
