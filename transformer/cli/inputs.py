@@ -34,7 +34,11 @@ def open_data(arguments: Namespace) -> Task | list[tuple[str, str]]:
         return load_task(arguments.task, data_dir=arguments.data_dir)
     path = arguments.pairs if "pairs" in given else arguments.source
     return read_pairs(
-        path, arguments.target, columns=arguments.columns, encoding=arguments.encoding
+        path,
+        arguments.target,
+        columns=arguments.columns,
+        encoding=arguments.encoding,
+        verbatim=bool(getattr(arguments, "verbatim", None)),
     )
 
 
@@ -52,8 +56,8 @@ def open_model(arguments: Namespace) -> Translator:
     )
 
 
-def typed_text(text: str, name: str) -> str:
+def typed_text(text: str, name: str, verbatim: bool = False) -> str:
     """A text from the command line. Bytes that the locale cannot decode are read like a file."""
     if UNDECODED.search(text):
         text = " ".join(read_lines(io.BytesIO(os.fsencode(text)), name))
-    return clean(text)
+    return clean(text, verbatim)

@@ -5,16 +5,19 @@ import re
 import warnings
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
-from transformer.data.columns import Columns, choose_columns, is_header, parse_columns
-from transformer.data.lines import clean, read_lines
-from transformer.data.tables import SAMPLE, delimited_rows, json_rows
+from transformer.data import records
+from transformer.data.columns import Columns, Sides, choose_columns, parse_columns
+from transformer.data.headers import find_header
+from transformer.data.lines import MAX_LINE, clean, decode, split_lines
+from transformer.data.tables import SAMPLE, Row, delimited_rows
 
 MAX_PAIRS = 5_000_000
-MAX_TITLE = 20  # rows in which a header is looked for
+MAX_BYTES = 1_000_000_000  # of one file, once unpacked
 # How these start: zip (.xlsx too), .xls, Parquet, PDF, bzip2, xz and Zstandard.
 NOT_TEXT = rb"PK\x03\x04|\xd0\xcf\x11\xe0|PAR1\x15|%PDF-|BZh\d1AY|\xfd7zXZ|\(\xb5/\xfd"
 
@@ -26,20 +29,23 @@ def read_pairs(
     path: str | Path,
     target_path: str | Path | None = None,
     *,
-    columns: str | Sequence[str | int] | None = None,
+    columns: Columns | None = None,
     encoding: str | None = None,
+    verbatim: bool = False,
 ) -> list[tuple[str, str]]:
-    """Read (source, target) pairs from a TSV, CSV or JSON Lines file, or from two aligned files.
+    """Read (source, target) pairs from a TSV, CSV or JSON file, or from two aligned files.
 
-    `columns` picks two of a table's columns, by name or by number from 1. Files may be gzipped.
-    A warning counts whatever is skipped.
+    `columns` picks two of a table's columns, by name or by number from 1; "1+3,2" joins two into
+    the source. Files may be gzipped. A warning counts whatever is skipped, and says what was
+    assumed. `verbatim` leaves each text's accents, spaces and control characters as they are.
     """
     if target_path is None:
-        name = str(path)
-        entries = _table(path, None if columns is None else parse_columns(columns), encoding)
+        name, asked = str(path), None if columns is None else parse_columns(columns)
+        unit, keys, rows = _table(Path(path), encoding)
+        entries = _entries(keys, rows, asked, name)
     elif columns is None:
-        name = f"{path} and {target_path}"
-        entries = _aligned(path, target_path, encoding)
+        name, unit = f"{path} and {target_path}", "line"
+        entries = _aligned(Path(path), Path(target_path), encoding)
     else:
         raise ValueError(f"columns {columns!r} choose from one table, but two files were given")
 
@@ -48,12 +54,17 @@ def read_pairs(
     for number, entry in entries:
         if isinstance(entry, str):
             skipped.setdefault(entry, []).append(number)
-        elif all(pair := (clean(entry[0]), clean(entry[1]))):
-            pairs.append(pair)
+            continue
+        if len(entry[0]) > MAX_LINE or len(entry[1]) > MAX_LINE:
+            where = f"{name}, {unit} {number:,}"
+            raise ValueError(f"{where} has more than {MAX_LINE:,} characters in one text")
+        source, target = clean(entry[0], verbatim), clean(entry[1], verbatim)
+        if source.strip() and target.strip():
+            pairs.append((source, target))
         else:
             skipped.setdefault(EMPTY, []).append(number)
 
-    report = "; ".join(f"{len(at):,} {why} ({_places(at)})" for why, at in skipped.items())
+    report = "; ".join(f"{len(at):,} {why} ({_places(at, unit)})" for why, at in skipped.items())
     if 2 * len(skipped.get(RAGGED, ())) > len(pairs):
         raise ValueError(
             f"{name} is not a regular table: beside {len(pairs):,} good rows it has {report}. "
@@ -66,8 +77,8 @@ def read_pairs(
     return pairs
 
 
-def _aligned(source: str | Path, target: str | Path, encoding: str | None) -> Iterator[Entry]:
-    sides = _load(source, encoding), _load(target, encoding)
+def _aligned(source: Path, target: Path, encoding: str | None) -> Iterator[Entry]:
+    sides = [_lines(_texts(path, encoding), path) for path in (source, target)]
     counts = [len(lines) for lines in sides]
     for index, lines in enumerate(sides):  # blank lines at the end can shift nothing
         while counts[index] and not clean(lines[counts[index] - 1]):
@@ -80,44 +91,77 @@ def _aligned(source: str | Path, target: str | Path, encoding: str | None) -> It
     return enumerate(islice(zip(*sides, strict=False), max(counts)), 1)
 
 
-def _table(path: str | Path, columns: Columns | None, encoding: str | None) -> Iterator[Entry]:
-    name = str(path)
-    lines = ["" if re.fullmatch(r"```\w*|sep=.", line) else line for line in _load(path, encoding)]
-    first = next(filter(str.strip, lines), None)
-    if first is None:
-        return
-    suffixes = {suffix.lower() for suffix in Path(path).suffixes[-2:]}
-    looks_like_json = re.fullmatch(r' *(\{ *".*": *.*\}|\[ *".*", *".*\]) *', first)
-    is_json = bool(suffixes & {".jsonl", ".ndjson", ".json"}) or (
-        bool(looks_like_json) and not suffixes & {".tsv", ".csv"}
+def _table(path: Path, encoding: str | None) -> tuple[str, list[str] | None, Iterator[Row]]:
+    """What the rows' numbers count, the keys if the file is JSON that has some, and the rows."""
+    name, suffixes = str(path), {suffix.lower() for suffix in path.suffixes[-2:]}
+    texts = _texts(path, encoding)
+    start = next(texts, "")
+    texts = chain([start], texts)
+    is_json = suffixes & {".jsonl", ".ndjson", ".json"} or (
+        not suffixes & {".tsv", ".csv"} and records.LOOKS_LIKE_JSON.match(start[:MAX_LINE])
     )
-    header, all_rows = json_rows(lines, name) if is_json else (None, delimited_rows(lines, name))
-    rows = (row for row in all_rows if is_json or any(map(str.strip, row[1])))
-    top = list(islice(rows, SAMPLE))
+    if is_json and not records.LOOKS_LIKE_LINES.match(start):
+        found = records.document_records(texts, name)
+        return "record", *records.json_rows(found, f"{name}, record")
 
-    for index, (_, cells) in enumerate([] if header else top[:MAX_TITLE]):
-        if is_header(cells, columns, first=index == 0):
-            yield from ((number, ABOVE) for number, _ in top[:index])
-            header, top = cells, top[index + 1 :]
-            break
+    lines = _lines(texts, path, records.MAX_RECORD if is_json else MAX_LINE)
+    stated = lines[0][4:] if lines and re.fullmatch('sep=[^ "]', lines[0]) else ""  # for Excel
+    lines = ["" if re.fullmatch(r"```\w*|sep=.", line) else line for line in lines]
+    if is_json or not any(map(str.strip, lines)):
+        return "line", *records.json_rows(records.line_records(lines, name), f"{name}, line")
+    rows = delimited_rows(lines, name, ".csv" in suffixes, stated)
+    return "line", None, (row for row in rows if any(map(str.strip, row[1])))
+
+
+def _entries(
+    keys: list[str] | None, rows: Iterator[Row], asked: Sides | None, name: str
+) -> Iterator[Entry]:
+    top = list(islice(rows, SAMPLE))
     widths = Counter(len(cells) for _, cells in top if len(cells) > 1)
     if not widths:
         raise ValueError(f"no pairs in {name}: no row of data has two columns or keys")
-    width = len(header) if header else max(sorted(widths), key=widths.__getitem__)
-    source, target = choose_columns(header, top, width, columns, name)
+    header, width = keys, max(sorted(widths), key=widths.__getitem__)
+    names = {column for side in asked or () for column in side if not column.isdecimal()}
+    if not keys and (index := find_header(top, width, names, name)) is not None:
+        yield from ((number, ABOVE) for number, _ in top[:index])
+        header, top = top[index][1], top[index + 1 :]
+        width = len(header)
+    regular = [cells for _, cells in top if len(cells) == width and cells != header]
+    source, target = choose_columns(header, regular, width, asked, name)
 
     for number, cells in chain(top, rows):
-        if cells == header and not is_json:  # repeated where files were joined
+        if cells == header and not keys:  # repeated where files were joined
             continue
         # In a row of another width, nothing says which cells are the pair.
         if len(cells) == width or (len(cells) > width == 2 and not "".join(cells[2:]).strip()):
-            yield number, (cells[source], cells[target])
+            yield number, (_join(cells, source), _join(cells, target))
         else:
             yield number, RAGGED
 
 
-def _load(path: str | Path, encoding: str | None) -> list[str]:
-    with Path(path).expanduser().open("rb") as file:
+def _join(cells: list[str], indices: list[int]) -> str:
+    if len(indices) == 1:
+        return cells[indices[0]]
+    return " ".join(filter(None, (cells[index].strip() for index in indices)))
+
+
+def _lines(texts: Iterator[str], path: Path, limit: int = MAX_LINE) -> list[str]:
+    lines = list(islice(split_lines(texts, str(path), limit), MAX_PAIRS + 1))
+    if len(lines) > MAX_PAIRS:
+        raise ValueError(f"{path}, line {len(lines):,} is over the limit of {MAX_PAIRS:,} pairs")
+    return lines[0].split("\r") if len(lines) == 1 else lines  # CR ends, and an editor's last LF
+
+
+def _texts(path: Path, encoding: str | None) -> Iterator[str]:
+    if path.expanduser().is_file():  # a pipe can be read only once
+        with suppress(OSError):  # damage is reported when reading reaches it
+            for _ in _blocks(path):  # meet the limit on the size while holding nothing in memory
+                pass
+    return decode(_blocks(path), str(path), encoding)
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
+    with path.expanduser().open("rb") as file:
         start = file.peek(8)
         if re.match(NOT_TEXT, start):
             raise ValueError(
@@ -125,15 +169,16 @@ def _load(path: str | Path, encoding: str | None) -> list[str]:
                 "unpack it, or export it as CSV in UTF-8"
             )
         stream = gzip.GzipFile(fileobj=file) if start.startswith(b"\x1f\x8b") else file
+        size = 0
         try:
-            lines = list(islice(read_lines(stream, str(path), encoding), MAX_PAIRS + 1))
+            while block := stream.read(1 << 18):
+                if (size := size + len(block)) > MAX_BYTES:
+                    raise ValueError(f"{path} is over the limit of {MAX_BYTES:,} bytes of text")
+                yield block
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise OSError(f"{path} is a damaged or incomplete gzip file ({error})") from error
-    if len(lines) > MAX_PAIRS:
-        raise ValueError(f"{path}, line {len(lines):,} is over the limit of {MAX_PAIRS:,} pairs")
-    return lines[0].split("\r") if len(lines) == 1 else lines  # CR ends, and an editor's last LF
 
 
-def _places(numbers: list[int]) -> str:
+def _places(numbers: list[int], unit: str) -> str:
     listed = ", ".join(map(str, numbers[:3])) + (", ..." if len(numbers) > 3 else "")
-    return f"line {listed}" if len(numbers) == 1 else f"lines {listed}"
+    return f"{unit} {listed}" if len(numbers) == 1 else f"{unit}s {listed}"

@@ -5,7 +5,9 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from io import BufferedIOBase
+from itertools import chain
 from typing import BinaryIO
 
 MAX_LINE = 10_000  # characters
@@ -15,69 +17,101 @@ MARKS = {
     rb"\xff\xfe|\xfe\xff": "utf-16",
     rb"\xef\xbb\xbf": "utf-8",
 }
-# Without a byte-order mark, every second byte of an alphabet in UTF-16 is zero or nearly so.
-UNMARKED = {rb"([^\0][\0-\6]){2}": "utf-16-le", rb"([\0-\6][^\0]){2}": "utf-16-be"}
+WIDE = re.compile(rb"(?s)(.[\0-\6]){2}|([\0-\6].){2}")  # UTF-16 that could pass for ASCII
 UNDECODED = re.compile("[\udc80-\udcff]")  # what "surrogateescape" makes of a bad byte
 STRAY = re.compile("[\0-\x1f\x7f-\xa0\u2028\u2029\u202f\ufeff\ud800-\udfff]+")
 COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
-ADVICE = "save it as UTF-8, or name its encoding with --encoding (such as cp1251 or gb18030)"
+ADVICE = "save it as UTF-8, or name its encoding with --encoding (such as cp1252 or gb18030)"
 
 
 def read_lines(
     stream: BinaryIO | BufferedIOBase, name: str, encoding: str | None = None
 ) -> Iterator[str]:
     """Yield each line, without its end, as soon as it arrives. `name` is for messages."""
-    read = getattr(stream, "read1", stream.read)  # read1 does not wait for a full block
-    head = b""
-    while len(head) < 4 and b"\n" not in head and (block := read(1 << 16)):
-        head += block
-    encoding = _recognise(head, MARKS) or encoding or _recognise(head, UNMARKED)
+    return split_lines(decode(_arrivals(stream), name, encoding), name)
 
-    def blocks() -> Iterator[bytes]:
-        block = head
-        while block:
-            yield block
-            block = read(1 << 16)
 
-    guess = encoding is None  # true until a line settles it: ASCII is the same in both candidates
-    western = False
-    for number, line in enumerate(_split(_decode(blocks(), name, encoding or "utf-8")), 1):
-        if not line.isascii():
-            if guess and UNDECODED.search(line):
-                western = True
-            if western:
-                line = _as_western(line, f"{name}, line {number:,}", announce=guess)
-            if UNDECODED.search(line):
-                raise ValueError(f"{name}, line {number:,} is not {encoding or 'UTF-8'}: {ADVICE}")
-            line, guess = line.removeprefix("\ufeff"), False
-        if len(line) > MAX_LINE:
-            raise ValueError(f"{name}, line {number:,} has more than {MAX_LINE:,} characters")
+def decode(blocks: Iterator[bytes], name: str, encoding: str | None) -> Iterator[str]:
+    """The text of each block. A bad byte raises ValueError, after the text before it."""
+    try:
+        "".encode(encoding or "utf-8")  # unlike codecs.lookup, this refuses "zip" and "hex"
+    except LookupError:
+        raise ValueError(f"unknown encoding {encoding!r}; try utf-8, utf-16 or cp1252") from None
+    block, lines = next(blocks, b""), 0
+    encoding = next((MARKS[mark] for mark in MARKS if re.match(mark, block)), encoding)
+    while not encoding and block and block.isascii() and not WIDE.match(block):
+        yield block.decode("ascii")  # so far the encoding does not matter
+        lines, block = lines + block.count(b"\n"), next(blocks, b"")
+    if not encoding and block.rpartition(b"\n")[0].isascii() and not block.isascii():
+        block += next(blocks, b"")  # the rest of the first line on which it does
+    encoding = encoding or _guess(block, name)
+    try:
+        for text in codecs.iterdecode(chain([block], blocks), encoding, "surrogateescape"):
+            good, *bad = UNDECODED.split(text, 1)
+            yield good
+            lines += good.count("\n")
+            if bad:
+                raise ValueError(f"{name}, line {lines + 1:,} is not {encoding}: {ADVICE}")
+    except UnicodeError as error:
+        raise ValueError(f"{name} is cut short or is not {encoding}: {ADVICE}") from error
+
+
+def split_lines(texts: Iterator[str], name: str, limit: int = MAX_LINE) -> Iterator[str]:
+    """Yield each line without its end, and refuse the first with more than `limit` characters."""
+    for number, line in enumerate(_split(texts, limit + 3), 1):  # room for a mark and a line end
+        line = line.removeprefix("\ufeff")
+        if len(line) > limit:
+            raise ValueError(f"{name}, line {number:,} has more than {limit:,} characters")
         yield line
 
 
-def clean(text: str) -> str:
+def clean(text: str, verbatim: bool = False) -> str:
     """One spelling for text that looks the same: composed accents, and plain spaces."""
+    if verbatim:
+        return text
     if not text.isprintable():
         text = STRAY.sub(" ", COLOUR_CODE.sub("", text))
     return unicodedata.normalize("NFC", text).strip()
 
 
-def _recognise(head: bytes, encodings: dict[bytes, str]) -> str | None:
-    return next((encoding for start, encoding in encodings.items() if re.match(start, head)), None)
+def _arrivals(stream: BinaryIO | BufferedIOBase) -> Iterator[bytes]:
+    """What has arrived, each time that it completes a line."""
+    read = getattr(stream, "read1", stream.read)  # read1 does not wait for a full block
+    block = b""
+    while more := read(1 << 16):
+        block += more
+        if b"\n" in more or len(block) > MAX_LINE:
+            yield block
+            block = b""
+    yield block
 
 
-def _decode(blocks: Iterator[bytes], name: str, encoding: str) -> Iterator[str]:
-    try:
-        "".encode(encoding)  # unlike codecs.lookup, this refuses "zip" and "hex"
-    except LookupError:
-        raise ValueError(f"unknown encoding {encoding!r}; try utf-8, utf-16 or cp1252") from None
-    try:
-        yield from codecs.iterdecode(blocks, encoding, "surrogateescape")
-    except UnicodeError as error:
-        raise ValueError(f"{name} is cut short or is not {encoding}: {ADVICE}") from error
+def _guess(block: bytes, name: str) -> str:
+    """UTF-8 if the first line beyond ASCII is that, or else chardet's answer, with a warning."""
+    # Lines of plain ASCII say nothing about the encoding, and would drown those that do.
+    sample = b"".join(line for line in block.splitlines(True) if not line.isascii())
+    first = sample.partition(b"\n")[0]
+    with suppress(UnicodeDecodeError):
+        codecs.utf_8_decode(first, "strict", len(first) < MAX_LINE)  # a long one may be cut
+        if not WIDE.match(block):
+            return "UTF-8"
+    import chardet
+
+    sample = block if b"\0" in block else sample
+    encoding = chardet.detect(sample, prefer_superset=True)["encoding"]
+    if encoding is None:
+        raise ValueError(f"{name} is not text in any encoding that can be guessed: {ADVICE}")
+    words = sample.decode(encoding, "replace").split()
+    example = " ".join([word for word in words if not word.isascii()][:3] or words[:3])
+    warnings.warn(
+        f"{name} is not UTF-8, so it is read as {encoding}, which gives {example[:60]!r}. "
+        f"If that is wrong, {ADVICE}",
+        stacklevel=2,
+    )
+    return encoding
 
 
-def _split(texts: Iterator[str]) -> Iterator[str]:
+def _split(texts: Iterator[str], longest: int) -> Iterator[str]:
     """Split at LF. A lone CR ends lines only if the text starts without any LF (old Macs).
 
     str.splitlines would also split at form feeds, U+2028 and more, and shift every later pair.
@@ -86,31 +120,15 @@ def _split(texts: Iterator[str]) -> Iterator[str]:
     for text in texts:
         pending += text
         if not seen_lf and not old_mac:
-            seen_lf = "\n" in pending[: MAX_LINE + 3]
-            old_mac = not seen_lf and len(pending) >= MAX_LINE + 3
+            seen_lf = "\n" in pending[:longest]
+            old_mac = not seen_lf and len(pending) >= longest
         if old_mac:
             pending = re.sub(r"\r\n|\r(?!\Z)", "\n", pending)  # a last CR may be half of a CRLF
         *lines, pending = pending.split("\n")
         for line in lines:
             yield line.rstrip("\r")
-        if len(pending) > MAX_LINE + 3:  # room for a byte-order mark and a line end
+        if len(pending) > longest:
             break  # the caller refuses this line, so the rest is never read
     if pending.lstrip("\ufeff"):
         pending = pending.removesuffix("\r")
         yield from [pending] if seen_lf else pending.split("\r")
-
-
-def _as_western(line: str, where: str, announce: bool) -> str:
-    """Read a line as Windows-1252, unless it looks like another script, which is all high bytes."""
-    raw = line.encode("utf-8", "surrogateescape")
-    if re.search(rb"[\xa1-\xff]{5}", raw) or (announce and re.search(rb"[\x80-\xff]{4}", raw)):
-        raise ValueError(f"{where} is neither UTF-8 nor Western European text: {ADVICE}")
-    line = raw.decode("cp1252", "surrogateescape")
-    if announce and not UNDECODED.search(line):
-        word = next(word for word in line.split(" ") if not word.isascii())
-        warnings.warn(
-            f"{where} is not UTF-8, so the text is read as Windows-1252, which gives "
-            f"{word[:40]!r}. If that is wrong, {ADVICE}",
-            stacklevel=3,
-        )
-    return line
