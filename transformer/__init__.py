@@ -3,7 +3,7 @@
 What is named here is the public interface. The modules behind it may change.
 """
 
-from transformer import moved, variants  # noqa: F401  (importing the variants registers them)
+from transformer import launch, moved, variants  # noqa: F401  (variants register themselves)
 from transformer.common.special import END, PAD, START, UNKNOWN
 from transformer.data.batching import Batches, pad
 from transformer.data.files import read_pairs
@@ -86,3 +86,4 @@ __all__ = [
 ]
 
 moved.install()
+launch.finish()
