@@ -118,6 +118,7 @@ def test_other_weights_are_reported(folder):
         Translator.load(folder)
 
 
+@pytest.mark.slow
 def test_no_flipped_bit_in_the_weights_goes_unnoticed(tmp_path):
     untrained().save(tmp_path)
     path = tmp_path / "model.safetensors"

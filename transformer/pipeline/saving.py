@@ -6,14 +6,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from transformer.data.description import SUBWORD_KINDS, describe_vocabulary, restore_vocabulary
 from transformer.data.vocabulary import Tokenizer
 from transformer.model.config import Config
 from transformer.model.transformer import Transformer
 from transformer.pipeline import storage
+from transformer.pipeline.rebuilding import check_rebuildable, rebuild
 
 SETTINGS, WEIGHTS, SUBWORDS = "config.json", "model.safetensors", "subwords.model"
 DECODING = ("alpha", "max_length", "one_sentence")
@@ -28,6 +28,8 @@ def model_files(
     one_sentence: bool = False,
 ) -> dict[str, bytes]:
     """The folder's files by name."""
+    model = getattr(model, "_orig_mod", model)  # what torch.compile has wrapped
+    check_rebuildable(model)
     description, subwords = describe_vocabulary(vocabulary)
     settings = {
         "format_version": storage.FORMAT_VERSION,
@@ -36,10 +38,12 @@ def model_files(
         "vocabulary": description,
     }
     weights = storage.weights_of(model)
-    if float16:
-        weights = {name: w.half() if w.is_floating_point() else w for name, w in weights.items()}
     for name, weight in weights.items():
-        if not weight.isfinite().all():
+        # A buffer may be a table that needs its precision, or a mask that holds -inf.
+        learnt = isinstance(weight, nn.Parameter)
+        if learnt and float16 and weight.is_floating_point():
+            weights[name] = weight = weight.detach().half()
+        if (~weight.isfinite() if learnt else weight.isnan()).any():
             raise ValueError(f"cannot save the model: {name} is not finite as {weight.dtype}")
     text = json.dumps(settings, indent=1, ensure_ascii=False, default=lambda number: number.item())
     notes = {"fingerprint": _fingerprint(json.loads(text), subwords)}
@@ -79,8 +83,7 @@ def read_decoding(folder: Path) -> dict[str, Any]:
 
 def restore_model(config: Config, weights: dict[str, Tensor], origin: Path) -> Transformer:
     """A model with these weights, in evaluation mode. Errors name `origin`."""
-    with torch.random.fork_rng(devices=[]):  # loading should not disturb the caller's seed
-        model = Transformer(config)
+    model = rebuild(config)
     storage.load_weights(model, weights, origin)
     return model.eval()
 

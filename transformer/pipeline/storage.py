@@ -16,7 +16,8 @@ def pack(tensors: Mapping[str, Tensor], notes: Mapping[str, Any]) -> bytes:
     """The bytes of a safetensors file, with its version, a checksum and `notes` in its header."""
     from safetensors.torch import save
 
-    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    # Copies, since safetensors refuses two tensors that share their memory.
+    tensors = {name: t.detach().to("cpu", copy=True).contiguous() for name, t in tensors.items()}
     header = json.dumps({"format_version": FORMAT_VERSION, **notes})
     return save(tensors, {"transformer": header, "checksum": _checksum(tensors, header)})
 
@@ -62,6 +63,8 @@ def weights_of(model: nn.Module) -> dict[str, Tensor]:
 
 def load_weights(model: nn.Module, tensors: Mapping[str, Tensor], origin: object) -> None:
     """Copy tensors into the model, which keeps its own precision, device and ties."""
+    for name in tensors.keys() - model.state_dict().keys():
+        _resize_cache(model, name, tensors[name])
     weights = weights_of(model)
     for name in sorted({*weights, *tensors}):
         found, wanted = (
@@ -72,6 +75,15 @@ def load_weights(model: nn.Module, tensors: Mapping[str, Tensor], origin: object
     with torch.no_grad():
         for name, weight in weights.items():
             weight.copy_(tensors[name])
+
+
+def _resize_cache(model: nn.Module, name: str, saved: Tensor) -> None:
+    """A buffer that is not persistent may have grown in use, or have been `None` at first."""
+    path, _, leaf = name.rpartition(".")
+    owner = dict(model.named_modules()).get(path)
+    if owner is not None and leaf in owner._non_persistent_buffers_set:
+        if (old := getattr(owner, leaf)) is None or old.shape != saved.shape:
+            setattr(owner, leaf, torch.empty_like(saved, device=next(model.parameters()).device))
 
 
 def _checksum(tensors: Mapping[str, Tensor], header: str) -> str:
