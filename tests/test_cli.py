@@ -1,5 +1,6 @@
 """The command, as a user meets it. Signals and torchrun are in test_run.py."""
 
+import errno
 import io
 import json
 import os
@@ -11,8 +12,9 @@ import threading
 from pathlib import Path
 
 import pytest
+import torch
 
-from transformer import Translator
+from transformer import Translator, beam_search
 from transformer.cli import main, parser
 from transformer.cli.train import hold_out
 from transformer.data.tasks import Task
@@ -70,6 +72,14 @@ def test_the_help_has_examples_that_parse(command, capsys):
         ("translate --model gone a", "no folder gone, and the pretrained models are en-de"),
         ("translate --model . a", "no config.json"),
         ("translate --model model --beam 0", "--beam: must be"),
+        ("translate --model model --beam 1000000000 a", "--beam: must be at most 10,000"),
+        ("train --out x --task copy --batch-tokens 1000000000", "at most 250,000"),
+        ("translate --model model --n-best 0 a", "--n-best: must be"),
+        ("translate --model model --n-best 2 --sample 2 a", "not allowed with"),
+        ("translate --model model --top-k 2 a", "--top-k needs --sample"),
+        ("translate --model model --sample 2 --top-p 2 a", "top_p must be"),
+        ("translate --model model --sample 2 --temperature nan a", "temperature must be"),
+        (f"attention --model model {'a' * 401} --out x.html", "401 tokens; the limit is 400"),
         ("translate --model model --device tpu a", "no device 'tpu'"),
         ("translate --model model --encoding klingon", "unknown encoding"),
         ("evaluate --model model --pairs pairs.tsv --split test", "--split needs --task"),
@@ -129,15 +139,18 @@ def test_a_file_is_translated_in_batches_with_one_warning(run, monkeypatch):
     [
         (b"a" * 1025, "line 3 has 1,025 tokens"),
         (b"a" * 200_000, "line 3 has more than 10,000 characters"),
-        ("собака".encode("cp1251"), "line 3 is neither UTF-8"),
+        (b"caf\xe9", "line 3 is not utf-8"),
     ],
     ids=["tokens", "characters", "encoding"],
 )
 def test_a_line_is_refused_after_the_earlier_lines_output(run, line, message):
-    status, out, err = run("translate --model model", b"big\na dog\n" + line + b"\nbig\n")
+    status, out, err = run(
+        "translate --model model --encoding utf-8", b"big\na dog\n" + line + b"\nbig\n"
+    )
     assert (status, out) == (2, "groß\nein Hund\n") and message in err
 
 
+@pytest.mark.slow
 def test_a_real_pipe_is_answered_at_once_in_utf_8_and_may_close():
     with subprocess.Popen(
         [sys.executable, "-m", "transformer", "translate", "--model", str(MODEL)],
@@ -154,6 +167,59 @@ def test_a_real_pipe_is_answered_at_once_in_utf_8_and_may_close():
         os.write(process.stdin.fileno(), b"big\n")
         assert (process.stderr.read(), process.wait()) == (b"", 141)
         watchdog.cancel()
+
+
+def test_a_closed_pipe_on_windows_is_silent_too(run, monkeypatch):
+    class Closed(io.StringIO):
+        def write(self, text):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr("transformer.cli.console.WINDOWS", True)
+    monkeypatch.setattr(sys, "stdout", Closed())
+    assert run("translate --model model big") == (141, "", "")
+    assert run("evaluate --model model --pairs pairs.tsv") == (141, "", "")
+
+
+@pytest.mark.parametrize("allocate", [lambda n: torch.empty(n, dtype=torch.uint8), bytearray])
+def test_running_out_of_memory_is_one_line_and_status_2(run, monkeypatch, allocate):
+    monkeypatch.setattr(Translator, "translate", lambda *_: allocate(2**60))
+    status, _, err = run("translate --model model big")
+    assert (status, err.count("\n")) == (2, 1) and "error: out of memory" in err
+
+
+def test_a_fault_of_our_own_keeps_its_traceback(run, monkeypatch):
+    monkeypatch.setattr(Translator, "translate", lambda *_: torch.ones(2) @ torch.ones(3))
+    with pytest.raises(RuntimeError, match="size"):
+        run("translate --model model big")
+
+
+def test_n_best_gives_each_texts_number_scores_and_outputs(run):
+    status, out, _ = run("translate --model model --n-best 3", b"big\n\na dog\n")
+    rows = [line.split("\t") for line in out.splitlines()]
+    assert status == 0 and [row[0] for row in rows] == [*"1112333"]
+    expected = Translator.load("model").candidates("a dog", 3)
+    assert rows[4:] == [["3", f"{score:.4f}", text] for text, score in expected]
+    assert rows[4][2] == "ein Hund"
+
+
+def test_samples_follow_their_seed_and_settings(run):
+    line = "translate --model model big big --sample 4 --temperature 3"
+    out = run(f"{line} --seed 1")[1].splitlines()
+    assert len(out) == 8 and out[:4] != out[4:]
+    assert run(f"{line} --seed 1")[1].splitlines() == out != run(line)[1].splitlines()
+    assert run(f"{line} --top-k 1")[1] == run(f"{line} --top-p 0.01")[1] == "groß\n" * 8
+
+
+def test_a_verbatim_model_gets_its_text_as_given(run, monkeypatch):
+    letters = "\u1112\u1161\u11ab"
+    translator = Translator.load("model")
+    translator.vocabulary.verbatim = True
+    translator.save("model")
+    monkeypatch.setattr(Translator, "translate", lambda self, texts, *_, **__: texts)
+    assert run(f"translate --model model {letters}")[1] == f"{letters}\n"
+    assert run("translate --model model", letters.encode())[1] == f"{letters}\n"
+    Path("ko.tsv").write_text(f"{letters}\t{letters}\n한\t{letters}\n", encoding="utf-8")
+    assert json.loads(run("evaluate --model model --pairs ko.tsv --json")[1])["exact_match"] == 50
 
 
 def test_the_default_model_is_bundled_and_a_folder_outranks_its_name(run):
@@ -191,6 +257,7 @@ def small_task(monkeypatch):
     monkeypatch.setattr("transformer.cli.inputs.load_task", lambda *_, **__: task)
 
 
+@pytest.mark.slow
 def test_a_task_is_trained_with_its_tokens_and_scored_on_validation(run, small_task):
     status, out, err = run("train --task pronounce --out run --steps 2")
     assert status == 0 and "word_error" in out and "\r" not in err and "100%, step 2" in err
@@ -200,12 +267,14 @@ def test_a_task_is_trained_with_its_tokens_and_scored_on_validation(run, small_t
     assert (scores["split"], scores["pairs"]) == ("test", 2)
 
 
+@pytest.mark.slow
 def test_resuming_a_task_keeps_the_tokens_that_were_chosen(run, small_task):
     status, out, _ = run("train --task pronounce --out run --steps 1 --tokens bpe")
     again = run("train --task pronounce --out run --resume")
     assert again[:2] == (0, out) and again[2].startswith("resuming from step 1\n")
 
 
+@pytest.mark.slow
 def test_training_on_files_says_what_it_held_out(run):
     status, out, err = run("train --pairs pairs.tsv --out run --steps 1")
     assert (status, out) == (0, "") and "4 pairs; none were held out" in err
@@ -223,16 +292,25 @@ def test_a_held_out_source_is_never_trained_on(sources, held):
 
 
 def test_ctrl_c_before_the_first_checkpoint_does_not_offer_an_older_runs(run, monkeypatch):
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
     shutil.copytree(MODEL.parent / "run", "run")
-    monkeypatch.setattr("transformer.training.loop.Objective.forward", interrupt)
+    monkeypatch.setattr("transformer.Transformer.forward", interrupt)
     found = run("train --pairs pairs.tsv --out run --overwrite")
     assert found == (130, "", "stopped; nothing was written yet\n")
 
 
 @pytest.mark.parametrize("name, start", [("a.html", b"<!doctype"), ("new/a.PNG", b"\x89PNG")])
-def test_attention_saves_a_page_or_a_picture(run, name, start):
+def test_attention_decodes_once_and_saves_a_page_or_a_picture(run, monkeypatch, name, start):
+    searches = [beam_search]
+    monkeypatch.setattr(
+        "transformer.pipeline.translator.beam_search", lambda *a: searches.pop()(*a)
+    )
     assert run(f"attention --model model big --out {name}")[:2] == (0, "groß\n")
     assert Path(name).read_bytes().startswith(start)
+
+
+def test_attention_shows_a_given_target(run):
+    assert run("attention --model model big --target Hund --out a.html")[:2] == (0, "Hund\n")
+    assert '"queries":["H","u","n","d",' in Path("a.html").read_text(encoding="utf-8")

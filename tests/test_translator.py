@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
+import pandas
 import pytest
 import safetensors.torch
 import torch
 
 from transformer import Config, Transformer, Translator, Vocabulary
 from transformer.pipeline.translator import BUNDLED
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
 @pytest.fixture
@@ -33,11 +36,27 @@ def test_translating_uses_no_dropout_and_keeps_the_mode(translator):
 
 def test_an_output_stops_at_max_length(translator):
     translator.max_length = 4
-    assert translator.translate(["a cat"], 1) == ["eine"]
+    with pytest.warns(UserWarning, match="output for 'a cat' and 1 more was cut off") as caught:
+        assert translator.translate(["a cat", "two dogs"], 1) == ["eine", "zwei"]
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_a_table_of_one_column_gives_its_cells(translator):
+    frame = pandas.DataFrame({"english": ["big", "a dog"], "german": ["x", "y"]}, index=[7, 3])
+    for texts in (frame[["english"]], frame["english"], frame[["english"]].values):
+        assert translator.translate(texts) == ["groß", "ein Hund"]
+    with pytest.raises(ValueError, match="one column of texts, and this table has 2"):
+        translator.translate(frame)
+
+
+def test_two_sentences_to_the_bundled_model_get_a_warning_that_is_saved_with_it(tmp_path):
+    Translator.pretrained().save(tmp_path)
+    with pytest.warns(UserWarning, match="more than one sentence in 'A man is cooking. A dog"):
+        Translator.load(tmp_path).translate(["A man is cooking. A dog sleeps on the floor."], 1)
 
 
 def test_unknown_tokens_get_a_warning(translator):
-    with pytest.warns(UserWarning, match="1 of 2 texts"):
+    with pytest.warns(UserWarning, match="1 of 2 texts .* '☃'"):
         assert translator.translate(["b☃g", "big"])[1] == "groß"
 
 
@@ -50,6 +69,10 @@ def test_unknown_tokens_get_a_warning(translator):
         (["a" * 10_001], {}, "text 1 has 10,001 characters; the limit is 10,000"),
         (["big"], {"beam_size": 0}, "beam_size .* not 0"),
         (["big"], {"alpha": -1}, "alpha .* not -1"),
+        (["big"], {"alpha": 1000}, "alpha .* not 1,?000"),
+        ([], {"beam_size": 10**9}, "beam_size .* not 1,?000,?000,?000"),
+        ({"english": ["big"]}, {}, "list of texts, not a dict"),
+        (None, {}, "list of texts, not a NoneType"),
     ],
 )
 def test_bad_input_is_named(translator, texts, options, message):
@@ -57,6 +80,16 @@ def test_bad_input_is_named(translator, texts, options, message):
         translator.translate(texts, **options)
 
 
+def test_a_huge_max_length_is_refused_however_it_is_set(translator, tmp_path):
+    with pytest.raises(ValueError, match="max_length must be"):
+        Translator(translator.model, translator.vocabulary, max_length=10**9)
+    translator.max_length = 10**9
+    for use in (lambda: translator.translate(["big"]), lambda: translator.save(tmp_path)):
+        with pytest.raises(ValueError, match="max_length must be"):
+            use()
+
+
+@pytest.mark.filterwarnings("ignore:the output for")
 def test_learned_positions_lower_the_limit():
     torch.manual_seed(0)
     config = Config(5, d_model=8, n_layers=1, d_ff=8, positions="learned", max_positions=8)

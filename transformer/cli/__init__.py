@@ -2,19 +2,20 @@
 
 import io
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
 
-import torch
-
 from transformer.cli import attention, evaluate, train, translate
-from transformer.cli.console import is_leader, say
+from transformer.cli.console import is_leader, put, say
 from transformer.cli.parser import make_parser
 
 COMMANDS = {"train": train, "translate": translate, "evaluate": evaluate, "attention": attention}
 # What a user can cause and mend. Anything else is our fault, and keeps its traceback.
-MISTAKES = (ValueError, OSError, ImportError, FloatingPointError, torch.OutOfMemoryError)
+MISTAKES = (ValueError, OSError, ImportError, FloatingPointError)
+# PyTorch's allocators, for any device, raise a RuntimeError with such words.
+NO_MEMORY = re.compile("out of memory|not enough memory|can't allocate memory|bad_alloc")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -27,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             arguments = make_parser().parse_args(argv)
             if arguments.command == "train" or is_leader():
                 COMMANDS[arguments.command].run(arguments)
-        sys.stdout.flush()
+        put()
     except KeyboardInterrupt as stop:
         say(f"stopped; {stop}" if stop.args else "stopped")
         return 130
@@ -36,6 +37,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     except MISTAKES as error:
         # Every process speaks: torchrun ends the others as soon as one has failed.
         print(f"transformer: error: {_describe(error)}", file=sys.stderr)
+        return 2
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not NO_MEMORY.search(str(error)):
+            raise
+        print(
+            "transformer: error: out of memory; try shorter texts, a smaller --beam or, "
+            "in training, a smaller --batch-tokens with --accumulate",
+            file=sys.stderr,
+        )
         return 2
     finally:
         _drop_unwritable_output()

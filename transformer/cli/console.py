@@ -1,7 +1,11 @@
-"""Messages on standard error."""
+"""Results on standard output, and messages on standard error."""
 
+import errno
 import os
 import sys
+from typing import TextIO
+
+WINDOWS = sys.platform == "win32"
 
 
 def is_leader() -> bool:
@@ -15,4 +19,18 @@ def is_leader() -> bool:
 def say(message: str) -> None:
     """Tell the user once, however many processes run."""
     if is_leader():
-        print(message, file=sys.stderr, flush=True)
+        _write(sys.stderr, f"{message}\n")
+
+
+def put(*lines: str) -> None:
+    """Write these lines of results now, since their reader may be waiting."""
+    _write(sys.stdout, "".join(f"{line}\n" for line in lines))
+
+
+def _write(stream: TextIO, text: str) -> None:
+    try:
+        print(text, end="", file=stream, flush=True)
+    except OSError as error:
+        if WINDOWS and error.errno == errno.EINVAL:  # its word for a pipe that was closed
+            raise BrokenPipeError(errno.EPIPE, "Broken pipe") from error
+        raise

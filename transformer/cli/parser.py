@@ -4,8 +4,11 @@ import argparse
 from collections.abc import Callable
 from typing import NoReturn
 
+from transformer.data.batching import MAX_BATCH_TOKENS
 from transformer.data.tasks import TASKS
+from transformer.decoding.generate import MAX_BEAM
 from transformer.pipeline.plan import TOKENS
+from transformer.pipeline.translator import MAX_SAMPLES
 
 MAIN = """\
 The Transformer of "Attention Is All You Need": use a trained one, or train your own.
@@ -41,11 +44,14 @@ A line may have 10,000 characters and 1,024 tokens. The output is UTF-8.
 examples:
   transformer translate "A dog runs through the snow." "Two men are cooking."
   transformer translate < captions.en > captions.de
+  transformer translate --n-best 5 "A dog runs through the snow."
+  transformer translate --sample 5 --temperature 0.8 --seed 1 "A dog runs through the snow."
   transformer translate --model runs/dates "June 12th, 2017\""""
 
 EVALUATE = """\
 Translate the sources, and score the outputs against the targets, in percent. A task has its
-own scores; files get BLEU, chrF and exact match. BLEU needs outputs of four words or more,
+own scores; files get BLEU, chrF and exact match. All the targets of a source are its
+references. BLEU needs outputs of four words or more (in Chinese, Thai and the like, characters),
 so for shorter ones read exact match. Compare two scores only if their signatures agree.
 
 examples:
@@ -54,7 +60,7 @@ examples:
 
 ATTENTION = """\
 Translate a text, and save where every head of every layer looked: as a page to explore
-in a browser (.html), or as one picture (.png).
+in a browser (.html), or as one picture (.png). The text may have 400 tokens.
 
 examples:
   transformer attention "A dog runs through the snow." --out dog.html
@@ -86,8 +92,9 @@ def make_parser() -> argparse.ArgumentParser:
     translate.add_argument("texts", nargs="*", metavar="TEXT", help="a text to translate")
     _add_model(translate)
     translate.add_argument(
-        "--encoding", metavar="NAME", help="of standard input, if it is not recognised"
+        "--encoding", metavar="NAME", help="of standard input (default: UTF-8, or else a guess)"
     )
+    _add_outputs(translate)
 
     evaluate = command("evaluate", "score a model on pairs of texts", EVALUATE)
     _add_model(evaluate)
@@ -102,6 +109,7 @@ def make_parser() -> argparse.ArgumentParser:
     attention = command("attention", "show where a model looks as it translates", ATTENTION)
     attention.add_argument("text", metavar="TEXT", help="the text to translate")
     attention.add_argument("--out", required=True, metavar="FILE", help="ends in .html or .png")
+    attention.add_argument("--target", metavar="TEXT", help="show this output, not the model's own")
     _add_model(attention)
     return parser
 
@@ -116,12 +124,35 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--beam",
-        type=_count(1),
+        type=_count(1, MAX_BEAM),
         default=4,
         metavar="K",
-        help="candidates kept at each step; 1 is greedy and fastest (default: 4)",
+        help=f"candidates kept at each step, up to {MAX_BEAM:,}; 1 is greedy (default: 4)",
     )
     add("--device", default="cpu", metavar="D", help="cpu (default), cuda, cuda:1 or mps")
+
+
+def _add_outputs(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("several outputs for each text")
+    either, add = group.add_mutually_exclusive_group().add_argument, group.add_argument
+    either(
+        "--n-best",
+        type=_count(1, MAX_BEAM),
+        metavar="N",
+        help="the N best, each as the text's number, a score and the output, parted by tabs",
+    )
+    either(
+        "--sample",
+        type=_count(1, MAX_SAMPLES),
+        metavar="N",
+        help="N drawn from the model's probabilities, a line each, instead of a search",
+    )
+    add(
+        "--temperature", type=float, metavar="T", help="below 1 is safer, above bolder (default: 1)"
+    )
+    add("--top-k", type=_count(1), metavar="K", help="draw only from the K likeliest tokens")
+    add("--top-p", type=float, metavar="P", help="only from the fewest that hold probability P")
+    add("--seed", type=_count(0, 2**63), metavar="S", help="makes the draw repeatable")
 
 
 def _add_data(parser: argparse.ArgumentParser) -> None:
@@ -129,11 +160,15 @@ def _add_data(parser: argparse.ArgumentParser) -> None:
     add.add_argument("--task", choices=TASKS, metavar="NAME", help=", ".join(TASKS))
     for flag, metavar, text in [
         ("--data-dir", "DIR", "a copy of Multi30k (default: TRANSFORMER_DATA_DIR, or a download)"),
-        ("--pairs", "FILE", "a TSV, CSV or JSON Lines file, plain or gzipped"),
-        ("--columns", "A,B", "its source and target columns, by name or by number from 1"),
+        ("--pairs", "FILE", "a TSV, CSV, JSON or JSON Lines file, plain or gzipped"),
+        (
+            "--columns",
+            "A,B",
+            "its source and target columns, by name or by number from 1; 1+3,2 joins two",
+        ),
         ("--source", "FILE", "a text file with one source on each line"),
         ("--target", "FILE", "a text file with each source's target on the same line"),
-        ("--encoding", "NAME", "of the files, such as cp1251, if it is not recognised"),
+        ("--encoding", "NAME", "of the files, such as cp1251 (default: UTF-8, or else a guess)"),
     ]:
         add.add_argument(flag, metavar=metavar, help=text)
 
@@ -162,7 +197,12 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     budget("--steps", type=int, metavar="N", help="updates to make (default: to suit the data)")
     budget("--minutes", type=float, metavar="M", help="time to train for, instead")
     add("--seed", type=int, metavar="S", help="decides weights, batches and dropout (default: 0)")
-    add("--batch-tokens", type=int, metavar="N", help="the most tokens on either side of a batch")
+    add(
+        "--batch-tokens",
+        type=_count(1, MAX_BATCH_TOKENS),
+        metavar="N",
+        help=f"the most tokens on either side of a batch, up to {MAX_BATCH_TOKENS:,}",
+    )
     add("--accumulate", type=int, metavar="N", help="batches joined into one update (default: 1)")
     add(
         "--hold-out",
@@ -186,11 +226,13 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     existing("--overwrite", action="store_true", help="replace a run that is in the folder")
 
 
-def _count(least: int) -> Callable[[str], int]:
+def _count(least: int, most: int | None = None) -> Callable[[str], int]:
     def parse(text: str) -> int:
         if not text.isdecimal() or int(text) < least:
             message = f"must be a whole number of at least {least}, not {text!r}"
             raise argparse.ArgumentTypeError(message)
+        if most is not None and int(text) > most:
+            raise argparse.ArgumentTypeError(f"must be at most {most:,}, not {text}")
         return int(text)
 
     return parse

@@ -1,0 +1,75 @@
+"""The texts that a `Translator` is given: what it takes, and what it warns of."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from transformer.data.lines import MAX_LINE
+from transformer.data.sentences import several_sentences
+from transformer.data.vocabulary import Tokenizer, name_unknown
+
+
+def as_texts(texts: Iterable[str]) -> list[str]:
+    """The texts in a list or a column. Looping over a table would give its columns' names."""
+    if isinstance(texts, str):
+        raise ValueError("translate takes a list of texts; put a single text in brackets")
+    shape: Sequence[int] = getattr(texts, "shape", ())
+    if len(shape) == 2:
+        if shape[1] != 1:
+            raise ValueError(f"translate takes one column of texts, and this table has {shape[1]}")
+        return np.asarray(texts)[:, 0].tolist()
+    columns = isinstance(texts, Mapping) and not all(isinstance(v, str) for v in texts.values())
+    if columns or not (isinstance(texts, Iterable) or hasattr(texts, "__getitem__")):
+        raise ValueError(f"translate takes a list of texts, not a {type(texts).__name__}")
+    return list(texts)
+
+
+def checked_ids(
+    vocabulary: Tokenizer, text: str, name: str, limit: int, target: bool = False
+) -> list[int]:
+    """The ids of a source or a target, of which there may be `limit`. Errors use `name`."""
+    if not isinstance(text, str):
+        raise ValueError(f"{name} must be a string, not {type(text).__name__}")
+    if len(text) > MAX_LINE:
+        raise ValueError(f"{name} has {len(text):,} characters; the limit is {MAX_LINE:,}")
+    ids = vocabulary.encode_target(text) if target else vocabulary.encode(text)
+    if len(ids) > limit:
+        raise ValueError(f"{name} has {len(ids):,} tokens; the limit is {limit:,}")
+    return ids
+
+
+def warn_of_unknown(
+    vocabulary: Tokenizer, sources: Sequence[str], targets: Sequence[str], total: int
+) -> None:
+    """Name what the vocabulary lacks of these, the texts among `total` that hold such a token."""
+    if sources or targets:
+        _warn(
+            f"{len(sources) + len(targets):,} of {total:,} texts hold tokens that the model has "
+            f"never seen: {name_unknown(vocabulary, sources, targets)}"
+        )
+
+
+def warn_of_sentences(texts: Sequence[str]) -> None:
+    """For a model that has learnt from single sentences, which drops or merges a second one."""
+    if found := [text for text in texts if several_sentences(text)]:
+        _warn(
+            f"there is more than one sentence in {_naming(found)}, but this model has learnt "
+            "from single sentences; give it one at a time"
+        )
+
+
+def warn_of_cut_outputs(texts: Sequence[str]) -> None:
+    """Name the texts whose output had not ended at the length cap."""
+    if texts:
+        _warn(f"the output for {_naming(texts)} was cut off at the length cap (max_length)")
+
+
+def _naming(texts: Sequence[str]) -> str:
+    first = texts[0] if len(texts[0]) <= 60 else f"{texts[0][:57]}..."
+    return f"{first!r} and {len(texts) - 1:,} more" if len(texts) > 1 else repr(first)
+
+
+def _warn(message: str) -> None:
+    # Past this, the function above, and two methods of `Translator`, lies the user's own line.
+    warnings.warn(message, stacklevel=5)
