@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import tracemalloc
 import warnings
 import zipfile
 
@@ -9,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from transformer.data import files
+from transformer.data import files, records
 from transformer.data.files import read_pairs
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -23,6 +24,7 @@ PAIRS = [
     ("The door is open.", "Die Tür ist offen."),
 ]
 SWAPPED = [(target, source) for source, target in PAIRS]
+RECORDS = [{"en": english, "de": german} for english, german in PAIRS]
 CREDIT = "CC-BY 2.0 (France) Attribution: tatoeba.org #1 (someone)"
 
 
@@ -36,8 +38,8 @@ def table(rows, **options):
     return text.getvalue()
 
 
-def json_lines(records):
-    return "".join(json.dumps(record) + "\n" for record in records)
+def json_lines(rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
 
 
 @pytest.fixture
@@ -74,6 +76,21 @@ FORMS = {
     "unknown keys": json_lines({"id": 1, "left": a, "right": b} for a, b in PAIRS),
     "nested": json_lines({"translation": {"en": a, "de": b}} for a, b in PAIRS),
     "arrays": json_lines(PAIRS),
+    "padded quotes": table(PAIRS, quoting=csv.QUOTE_ALL).replace('"\r', '" \r'),
+    "one document": json.dumps(RECORDS),
+    "indented document": json.dumps(RECORDS, indent=2, ensure_ascii=False),
+    "indented with tabs": json.dumps(RECORDS, indent="\t"),
+    "a record a line": "[" + ",\n".join(map(json.dumps, RECORDS)) + "]",
+    "fenced document": "```json\n" + json.dumps(RECORDS, indent=1) + "\n```\n",
+    "array of arrays": json.dumps(PAIRS, indent=1),
+    "wrapped records": json.dumps({"version": 1, "tags": ["a"], "data": RECORDS}),
+    "lists by column": json.dumps({key: [r[key] for r in RECORDS] for key in ("en", "de")}),
+    "pandas columns": json.dumps(
+        {key: {n: r[key] for n, r in enumerate(RECORDS)} for key in ("en", "de")}
+    ),
+    "pandas, no names": json.dumps({k: {n: p[k] for n, p in enumerate(PAIRS)} for k in (0, 1)}),
+    "pandas index": json.dumps(dict(enumerate(RECORDS))),
+    "pandas split": json.dumps({"columns": ["target", "source"], "index": [0], "data": SWAPPED}),
 }
 
 
@@ -85,6 +102,11 @@ def test_every_form_gives_the_same_pairs(save, form):
     assert read_pairs(save(gzip.compress(text.encode("utf-16")), "pairs.GZ")) == PAIRS
     assert read_pairs(save(text.replace("\r\n", "\n").replace("\n", "\r") + "\n")) == PAIRS
     assert read_pairs(save(text.encode("cp1252")), encoding="cp1252") == PAIRS
+
+
+def test_a_json_dictionary_is_a_word_list(save):
+    squares = {f"{n} squared": str(n * n) for n in range(20)}
+    assert read_pairs(save(json.dumps(squares, indent=2))) == list(squares.items())
 
 
 def test_digits_stay_text(save):
@@ -127,9 +149,11 @@ def test_skipped_rows_are_counted_with_their_lines(save):
 
 
 def test_null_and_missing_keys_are_empty_sides(save):
-    records = [{"target": "x"}, {"source": "a", "target": "b"}, {"source": None, "target": "y"}]
-    with pytest.warns(UserWarning, match="2 with an empty side"):
-        assert read_pairs(save(json_lines(records), "pairs.jsonl")) == [("a", "b")]
+    rows = [{"de": "x"}, {"en": "a", "de": "b"}, {"en": None, "de": "y"}]
+    with pytest.warns(UserWarning, match=r"2 with an empty side \(lines 1, 3"):
+        assert read_pairs(save(json_lines(rows), "pairs.jsonl")) == [("a", "b")]
+    with pytest.warns(UserWarning, match=r"2 with an empty side \(records 1, 3"):
+        assert read_pairs(save(json.dumps(rows), "pairs.json")) == [("a", "b")]
 
 
 @pytest.mark.parametrize("separator", [",", "\t"])
@@ -162,6 +186,7 @@ def test_an_unbalanced_quote_is_text(save, separator, cell):
 STRAYS = st.text("\r\f\v\0\x1a\x1c\x85\u2028\u2029\ufeff\t\"',;|\\ x", max_size=4)
 
 
+@pytest.mark.slow
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.lists(st.tuples(STRAYS, STRAYS, STRAYS, STRAYS), min_size=1, max_size=4))
 def test_pairs_never_slip(tmp_path_factory, strays):
@@ -218,6 +243,15 @@ def test_columns_make_no_sense_for_two_files(save):
         ("a,b\n", (1, 1), "two different"),
         ("a,b\n", "1", "two different"),
         ('{"en": "a", "de": "b"}\n{"en": "c', None, "line 2: Unterminated string"),
+        ('[{"en": "a", "de": "b"},\n]', None, "line 2: Expecting value|line 1: Illegal trailing"),
+        ('[{"en": "a", "de": "b"}, 7]', None, "record 2: Expecting one pair"),
+        ('{"en": ["a"], "de": ["b", "c"]}', None, "record 1: Expecting one pair"),
+        (json.dumps({"train": RECORDS[:1], "test": RECORDS[:1]}), None, "Expecting one pair"),
+        pytest.param(json.dumps([dict.fromkeys(range(1_001))]), None, "1,001 different", id="wide"),
+        pytest.param('["a", ' + "[" * 50_000, None, "nested too deeply", id="deep"),
+        ("a,b\n", "1+3,2", "column '3'"),
+        ("a,b\n", ((), 2), "two different"),
+        ("en,de\na,b\n", "en,1", "the same column"),
         ('["a", "b"]\n[["a", "b"], ["c", "d"]]', None, "line 2: Expecting one pair"),
     ],
 )
@@ -245,3 +279,97 @@ def test_limits_are_met_before_the_rest_of_the_file_is_read(save, monkeypatch):
     with pytest.raises(ValueError, match="line 1,001 is over the limit of 1,000 pairs"):
         read_pairs(save(gzip.compress(b"a\tb\n" * 250_000)[:-8]))
     assert len(read_pairs(save("a\tb\n" * 1_000))) == 1_000
+
+
+@pytest.mark.parametrize("name", ["pairs.tsv.gz", "pairs.json.gz", "pairs.jsonl.gz"])
+def test_a_file_that_unpacks_beyond_the_limit_is_refused_without_being_held(
+    save, monkeypatch, name
+):
+    monkeypatch.setattr(files, "MAX_BYTES", 20_000_000)
+    path = save(gzip.compress((b"x" * 998 + b"\ty\n") * 1_000) * 40, name)
+    tracemalloc.start()
+    try:
+        for paths in ([path], [save("a\n"), path]):
+            with pytest.raises(ValueError, match="over the limit of 20,000,000 bytes"):
+                read_pairs(*paths)
+        assert tracemalloc.get_traced_memory()[1] < 5_000_000
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("limit", ["MAX_DOCUMENT", "MAX_VALUES"])
+def test_a_json_document_is_measured_before_it_is_parsed(save, monkeypatch, limit):
+    monkeypatch.setattr(records, limit, 1_000)
+    with pytest.raises(ValueError, match="over the limit of .*1,000 .*JSON Lines"):
+        read_pairs(save("[" + "[]," * 1_000 + "not JSON", "pairs.json"))
+
+
+@pytest.mark.parametrize("name", ["pairs.json", "pairs.txt"])
+def test_in_json_the_limit_on_length_is_for_each_text(save, name):
+    assert read_pairs(save(json.dumps(RECORDS * 1_000), name)) == PAIRS * 1_000
+    longest = {"en": "a" * 10_000, "de": "ä" * 10_000}
+    for write, unit in [(json.dumps, "record"), (json_lines, "line")]:
+        assert read_pairs(save(write([longest] * 2), name)) == [tuple(longest.values())] * 2
+        with pytest.raises(ValueError, match=f"{unit} 2 has more than 10,000 characters"):
+            read_pairs(save(write([longest, {"en": "a", "de": "b" * 10_001}]), name))
+
+
+@pytest.mark.parametrize(
+    ("text", "pair"),
+    [
+        ("I came; I saw,Ich kam und sah", ("I came; I saw", "Ich kam und sah")),
+        ("go V;PST,went", ("go V;PST", "went")),
+        ("either|or,entweder oder", ("either|or", "entweder oder")),
+        ("Hello;Hallo, du", ("Hello", "Hallo, du")),
+        ("half;0,5", ("half", "0,5")),
+        ('"a,b";c', ("a,b", "c")),
+        ("a,b\tc", ("a,b", "c")),
+    ],
+)
+def test_two_separators_in_every_row_of_a_csv(save, text, pair):
+    assert read_pairs(save(f"{text}\n" * 3, "pairs.csv")) == [pair] * 3
+
+
+def test_a_stated_separator_is_obeyed(save):
+    assert read_pairs(save("sep=;\ndog;Hund,Köter\n", "pairs.csv")) == [("dog", "Hund,Köter")]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "pair"),
+    [
+        ("cp1250", ("The boy goes to school.", "Mały chłopiec idzie do szkoły, bo już późno.")),
+        ("cp1254", ("The children are playing.", "Çocuklar dışarıda oynuyor, değil mi?")),
+    ],
+)
+def test_polish_and_turkish_saved_by_windows(save, encoding, pair):
+    with pytest.warns(UserWarning, match=f"read as Windows-{encoding[2:]}"):
+        assert read_pairs(save(table([pair]).encode(encoding), "pairs.csv")) == [pair]
+
+
+def test_verbatim_text_keeps_its_letters_apart(save):
+    pair = ("one\xa0", "\u1112\u1161\u1102\u1161")
+    assert read_pairs(save(raw([pair])), verbatim=True) == [pair]
+    assert read_pairs(save(raw([pair]))) == [("one", "하나")]
+
+
+WORD = st.text("aé早яب🙂\"',;|\\{[:", min_size=1, max_size=4)
+TEXT = st.lists(WORD, min_size=1, max_size=3).map(" ".join)
+WRITERS = {
+    "pairs.csv": table,
+    "semicolons.csv": lambda rows: table(rows, delimiter=";"),
+    "pairs.tsv": lambda rows: table(rows, delimiter="\t", quoting=csv.QUOTE_ALL),
+    "pairs.json": json.dumps,
+    "pairs.jsonl": json_lines,
+}
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(
+    st.lists(st.tuples(TEXT, TEXT), min_size=1, max_size=5),
+    st.sampled_from(sorted(WRITERS)),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "gb18030"]),
+)
+def test_what_a_library_writes_comes_back(tmp_path_factory, pairs, name, encoding):
+    path = tmp_path_factory.getbasetemp() / name
+    path.write_bytes(WRITERS[name]([("source", "target"), *pairs]).encode(encoding))
+    assert read_pairs(path, encoding=encoding if encoding == "gb18030" else None) == pairs

@@ -73,11 +73,12 @@ def test_a_long_file_with_old_mac_line_ends():
     assert lines_of("\r".join(lines).encode()) == lines
 
 
-SAVED_BY_WINDOWS = [
+CODE_PAGES = [
     ("cp1252", "Die Größe der Tür ist „egal“.", "Wir müssen früh zurück nach Köln."),
     ("cp1252", "Où est la gare, s’il vous plaît ?", "Le garçon a déjà mangé une crêpe."),
     ("cp1250", "Mały chłopiec idzie do szkoły.", "Dziękuję, że przyszłaś tak wcześnie."),
     ("cp1250", "Děti si hrají na zahradě.", "Příští týden půjdeme k řece."),
+    ("iso8859-2", "Mały chłopiec idzie do szkoły.", "Dziękuję, że przyszłaś tak wcześnie."),
     ("cp1254", "Çocuklar bahçede oynuyor, değil mi?", "Yarın sabah işe gideceğim."),
     ("cp1251", "Доброе утро, как ваши дела?", "Собака бежит по снегу."),
     ("koi8-r", "Доброе утро, как ваши дела?", "Собака бежит по снегу."),
@@ -90,7 +91,7 @@ SAVED_BY_WINDOWS = [
 ]
 
 
-@pytest.mark.parametrize(("encoding", "one", "two"), SAVED_BY_WINDOWS)
+@pytest.mark.parametrize(("encoding", "one", "two"), CODE_PAGES)
 @pytest.mark.parametrize("plain", [0, 20_000])
 def test_a_code_page_is_guessed_with_one_warning_or_named(encoding, one, two, plain):
     lines = ["a dog"] * plain + [one, "a cat", two]
@@ -129,6 +130,7 @@ SIZES = st.lists(st.integers(1, 40), min_size=1, max_size=5)
 ANY_LINE = st.text(st.characters(codec="utf-8", exclude_characters="\r\n"), max_size=12)
 
 
+@pytest.mark.slow
 @settings(max_examples=100, derandomize=True, deadline=None)
 @given(st.lists(ANY_LINE, min_size=1, max_size=5), SIZES, st.sampled_from(["utf-8", "utf-16"]))
 def test_unicode_comes_out_as_written_however_it_arrives(middles, sizes, encoding):
@@ -142,7 +144,7 @@ def test_utf_8_that_resembles_another_encoding(line):
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.sampled_from(SAVED_BY_WINDOWS), st.lists(st.integers(0, 2), max_size=8), SIZES)
+@given(st.sampled_from(CODE_PAGES), st.lists(st.integers(0, 2), max_size=8), SIZES)
 def test_a_named_code_page_comes_out_as_written_however_it_arrives(saved, picks, sizes):
     encoding, *texts = saved
     lines = [[*texts, "plain"][pick] for pick in picks]

@@ -102,13 +102,13 @@ def _table(path: Path, encoding: str | None) -> tuple[str, list[str] | None, Ite
     )
     if is_json and not records.LOOKS_LIKE_LINES.match(start):
         found = records.document_records(texts, name)
-        return "record", *records.json_rows(found, f"{name}, record")
+        return "record", *records.json_rows(found, name, "record")
 
     lines = _lines(texts, path, records.MAX_RECORD if is_json else MAX_LINE)
     stated = lines[0][4:] if lines and re.fullmatch('sep=[^ "]', lines[0]) else ""  # for Excel
     lines = ["" if re.fullmatch(r"```\w*|sep=.", line) else line for line in lines]
     if is_json or not any(map(str.strip, lines)):
-        return "line", *records.json_rows(records.line_records(lines, name), f"{name}, line")
+        return "line", *records.json_rows(records.line_records(lines, name), name, "line")
     rows = delimited_rows(lines, name, ".csv" in suffixes, stated)
     return "line", None, (row for row in rows if any(map(str.strip, row[1])))
 
@@ -121,8 +121,7 @@ def _entries(
     if not widths:
         raise ValueError(f"no pairs in {name}: no row of data has two columns or keys")
     header, width = keys, max(sorted(widths), key=widths.__getitem__)
-    names = {column for side in asked or () for column in side if not column.isdecimal()}
-    if not keys and (index := find_header(top, width, names, name)) is not None:
+    if not keys and (index := find_header(top, width, asked or [], name)) is not None:
         yield from ((number, ABOVE) for number, _ in top[:index])
         header, top = top[index][1], top[index + 1 :]
         width = len(header)

@@ -95,10 +95,11 @@ def _guess(block: bytes, name: str) -> str:
         codecs.utf_8_decode(first, "strict", len(first) < MAX_LINE)  # a long one may be cut
         if not WIDE.match(block):
             return "UTF-8"
-    import chardet
+    from chardet import EncodingEra, detect
 
     sample = block if b"\0" in block else sample
-    encoding = chardet.detect(sample, prefer_superset=True)["encoding"]
+    eras = EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO  # with all, "weiß" is Mac Turkish
+    encoding = detect(sample, encoding_era=eras, prefer_superset=True)["encoding"]
     if encoding is None:
         raise ValueError(f"{name} is not text in any encoding that can be guessed: {ADVICE}")
     words = sample.decode(encoding, "replace").split()

@@ -11,9 +11,11 @@ from transformer.data.tables import SAMPLE, Row
 MAX_RECORD = 100_000  # characters on a line of JSON Lines, which may hold more than the pair
 MAX_DOCUMENT = 300_000_000  # characters of JSON that is parsed at once
 MAX_VALUES = 10_000_000  # and its commas and opening brackets, since each value costs memory
+MAX_KEYS = 1_000
+MIN_DICTIONARY = 20  # so many texts in one object are a word list, and not one record
 
 FENCE = r"[\s\ufeff]*(```\w*\s*)?"  # as round text that was copied from a chat
-LOOKS_LIKE_JSON = re.compile(FENCE + r'[\[{][\s\[{]*"[^\t\r\n]*" *[:,][^\t\r\n]*([\r\n]|\Z)')
+LOOKS_LIKE_JSON = re.compile(FENCE + r'[\[{][\s\[{]*"(\\.|[^"\\])*" *[:,][^\t\r\n]*([\r\n]|\Z)')
 LOOKS_LIKE_LINES = re.compile(FENCE + r"(\{[^\r\n]*\}|\[[^\r\n]*\]) *[\r\n]\s*[^\s`\],]")
 
 Numbered = Iterator[tuple[int, Any]]
@@ -42,11 +44,15 @@ def document_records(texts: Iterable[str], name: str) -> Numbered:
     return enumerate(_unfold(_parse(whole, name, 1)) if whole else [], 1)
 
 
-def json_rows(records: Numbered, where: str) -> tuple[list[str] | None, Iterator[Row]]:
+def json_rows(records: Numbered, name: str, unit: str) -> tuple[list[str] | None, Iterator[Row]]:
     """The keys (None if the records are arrays) and the rows."""
-    records = ((number, _flat(record, f"{where} {number:,}")) for number, record in records)
+    records = ((number, _flat(record, f"{name}, {unit} {number:,}")) for number, record in records)
     top = list(islice(records, SAMPLE))
-    keys = list({key: None for _, record in top if isinstance(record, dict) for key in record})
+    # The fullest record gives the order, so that a missing key cannot swap source and target.
+    fullest = sorted((r for _, r in top if isinstance(r, dict)), key=len, reverse=True)
+    keys = list(dict.fromkeys(chain.from_iterable(fullest)))
+    if len(keys) > MAX_KEYS:
+        raise ValueError(f"{name} has {len(keys):,} different keys; the limit is {MAX_KEYS:,}")
 
     def cells(record: dict[str, Any] | list[Any]) -> list[str]:
         values = map(record.get, keys) if isinstance(record, dict) else record
@@ -69,19 +75,28 @@ def _parse(text: str, name: str, first_line: int) -> Any:
 
 
 def _unfold(value: Any) -> list[Any]:
-    """The list of records in a document. pandas alone writes five layouts."""
+    """The list of records in a document."""
     if not isinstance(value, dict):
         return value if _holds_records(value) else [value]
     parts = list(value.values())
+    kinds = set(map(type, parts))
     if len(lists := list(filter(_holds_records, parts))) == 1:  # {"data": [...], ...}
-        if isinstance(names := value.get("columns"), list) and isinstance(lists[0][0], list):
-            return [dict(zip(map(str, names), row or (), strict=False)) for row in lists[0]]
+        names = value.get("columns")
+        if isinstance(names, list) and set(map(type, lists[0])) == {list}:
+            return [dict(zip(map(str, names), row, strict=False)) for row in lists[0]]
         return lists[0]
-    if all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
-        return [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]
-    if not all(isinstance(part, dict) for part in parts):
+    if kinds == {str} and len(parts) >= MIN_DICTIONARY:
+        return [list(item) for item in value.items()]
+    if kinds not in ({list}, {dict}):
         return [value]
-    if all(map(str.isdecimal, parts[0])) and not all(map(str.isdecimal, value)):
+    even = len(set(map(len, parts))) == 1
+    if kinds == {list}:  # a list for each column
+        rows = zip(*parts, strict=False)
+        return (
+            [dict(zip(value, row, strict=True)) for row in rows] if even and not lists else [parts]
+        )
+    numbered = all(map(str.isdecimal, parts[0]))
+    if even and numbered and (len(value) <= len(parts[0]) or not "".join(value).isdecimal()):
         return [{key: value[key].get(row) for key in value} for row in parts[0]]  # by column
     return parts
 

@@ -58,8 +58,11 @@ def _rows(lines: list[str], separator: str, width: int = 0, name: str = "") -> I
             # Lines that are whole rows as they stand may just hold speech that runs on.
             group = filter(None, lines[index : index + length])
             whole = all(line.count(separator) + 1 == (width or 2) for line in group)
-            tabs_decide = whole and separator == "\t"
-            if quoted and (fits or not tabs_decide if length == 1 else fits and not tabs_decide):
+            if whole and separator == "\t":
+                use_quotes = fits and length == 1
+            else:
+                use_quotes = fits or length == 1
+            if quoted and use_quotes:
                 cells, span = quoted, length
             if span > 1 and whole and width:
                 warnings.warn(
