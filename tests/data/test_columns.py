@@ -38,8 +38,9 @@ def test_no_is_norwegian_above_words(read):
 
 @pytest.mark.parametrize(
     "header",
-    ["English,Cornish", "Quechua,Tok Pisin", "英语,中文", "Англи\u0439ский,Русский"]
-    + ["eng_Latn,deu_Latn", "0,1", "Column1,Column2", "sentence1,sentence2"],
+    ["English,Cornish", "Quechua,Tok Pisin", "英语,中文", "Английский,Русский"]
+    + ["eng_Latn,deu_Latn", "0,1", "Column1,Column2", "sentence1,sentence2"]
+    + ["English words/sentences,French words/sentences"],
 )
 def test_a_header_is_skipped(read, header):
     assert read(header, "dog,ki") == [("dog", "ki")]
@@ -62,6 +63,9 @@ def test_numbers_above_numbers_are_a_pair(read):
         ("English,Kernewek", WORDS),
         ("word,gloss", WORDS),
         ("en,kw", WORDS),
+        ("text_en,text_de", WORDS),
+        ("lemma,form", WORDS),
+        ("原文,译文", WORDS),
         ("yor,ibo", WORDS),
         ("farm,town", PHRASES),
         ("spelt,digits", [("one", "1"), ("two", "2"), ("six", "6"), ("ten", "10")]),

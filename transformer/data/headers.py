@@ -13,10 +13,15 @@ ROLES = {
     "target": "target tgt trg output translation reference pronunciation answer response "
     "completion to ziel".split(),
 }
+# These often head a column, but do not say which side it is.
+HINTS = """lemma form tags term definition meaning gloss label front back übersetzung traduction
+traducción перевод 原文 译文""".split()
 # Nearly every short word is some language's code, so only these are trusted.
 COMMON = """ar bg bn ca cs da de el en eo es et fa fi fr he hi hr hu it ja ko la nl no pl pt ro ru
 sv sw ta th tr uk ur vi zh""".split()
-TRIMMINGS = re.compile(r"([ _-](text|sentence)s?|[_-](?!id)[a-z]{2}|_latn|_han[st]| ?\(.*\))$")
+TRIMMINGS = re.compile(  # as in src_text, English words/sentences, en-US, eng_Latn and de (draft)
+    r"([ _-](text|sentence|word|phrase)s?(/\w+)?|[_-](?!id)[a-z]{2}|_latn|_han[st]| ?\(.*\))$"
+)
 ID_NAME = re.compile(r"(.*[ _-])?(u?u?id|idx|index|key|no\.?|nr\.?|number|#)|unnamed: 0|")
 SERIAL = re.compile(r"(\D*)[01]\t\1[12](\t\1\d+)*")  # 0 1, or Column1 Column2
 
@@ -33,7 +38,7 @@ def parts(side: str, names: list[str]) -> list[str]:
 
 def meaning(cell: str) -> str | None:
     """A role, or a language's code, if the cell is a name that can be trusted to be one."""
-    name = TRIMMINGS.sub("", fold(cell))  # en-US, src_text
+    name = TRIMMINGS.sub("", fold(cell))
     names, codes = _languages()
     if codes.get(name) in COMMON:
         return codes[name]
@@ -104,9 +109,11 @@ def _labels_numbers(cells: list[str], below: list[list[str]]) -> bool:
 
 def _may_name_columns(names: list[str], cells: list[str], below: list[list[str]]) -> bool:
     meanings = [meaning(name) for name in names]
-    if meanings[0] and meanings[0] == meanings[1]:  # English, Englisch
+    if meanings[0] not in (None, *ROLES) and meanings[0] == meanings[1]:  # English, Englisch
         return False
-    if sum(map(is_code, names)) > 1 or any(meaning(name) and not is_code(name) for name in names):
+    if sum(map(is_code, names)) > 1 or set(names) & set(HINTS):
+        return True
+    if any(found and not is_code(name) for name, found in zip(names, meanings, strict=True)):
         return True
     # Single words, one of them above nothing but phrases or numbers.
     return (
@@ -125,9 +132,10 @@ def _languages() -> tuple[dict[str, str], dict[str, str]]:
     from babel import Locale
     from babel.core import get_global
 
-    english = Locale("en").languages
+    english = {str(code): name for code, name in Locale("en").languages.items()}
     names = {fold(name): code.split("_")[0] for code, name in english.items() if len(name) > 3}
     for known in (Locale(code).languages for code in COMMON):
         names |= {fold(known[code]): code for code in COMMON if code in known}
     aliases = {old: new for old, new in get_global("language_aliases").items() if len(old) == 3}
-    return names, {code: code for code in english} | aliases | {"jp": "ja", "nb": "no", "nob": "no"}
+    codes = {code: code for code in english} | aliases | {"jp": "ja", "nb": "no", "nob": "no"}
+    return names | {"ind": "id"}, codes  # "id" itself is seldom Indonesian
