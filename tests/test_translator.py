@@ -71,6 +71,11 @@ def test_unknown_tokens_get_a_warning(translator):
         (["big"], {"alpha": -1}, "alpha .* not -1"),
         (["big"], {"alpha": 1000}, "alpha .* not 1,?000"),
         ([], {"beam_size": 10**9}, "beam_size .* not 1,?000,?000,?000"),
+        (
+            ["a" * 1000],
+            {"beam_size": 251},
+            "251 is too wide .* 1,000 tokens; the limit there is 250",
+        ),
         ({"english": ["big"]}, {}, "list of texts, not a dict"),
         (None, {}, "list of texts, not a NoneType"),
     ],

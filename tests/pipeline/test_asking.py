@@ -173,6 +173,8 @@ def test_an_unknown_character_in_a_given_target_is_named():
         (lambda t: t.candidates("a", 0), "n must be .* not 0"),
         (lambda t: t.candidates("a", 10**9), "n must be at most 10,000"),
         (lambda t: t.candidates("a", beam_size="4"), "beam_size must be"),
+        (lambda t: t.candidates("a" * 100, 10_000), "too wide for a text of 100 tokens"),
+        (lambda t: t.attention("a" * 100, 10_000), "too wide for a text of 100 tokens"),
         (lambda t: t.candidates(["a"]), "the text must be a string, not list"),
         (lambda t: t.sample("a", 10**9), "n must be at most 100,000"),
         (lambda t: t.sample("a", temperature=-1), "temperature must be"),

@@ -39,6 +39,7 @@ BUNDLED = Path(__file__).parents[1] / "pretrained" / "en-de"
 PRETRAINED = ("en-de", "t5-small")
 BATCH_TOKENS = 2048  # source tokens decoded together
 MAX_SAMPLES = 100_000
+MAX_BEAM_TOKENS = 250_000  # a beam's width times its text's tokens, which the cache grows with
 MAX_SHOWN = 400  # tokens of a text in `attention`, whose page grows with their square
 
 Device = str | torch.device | None
@@ -90,8 +91,8 @@ class Translator:
         from tqdm import tqdm
 
         texts, alpha = given.as_texts(texts), self.alpha if alpha is None else alpha
-        check_search(beam_size, alpha, self.max_length)
         sources = [self.source_ids(text, f"text {n}") for n, text in enumerate(texts, 1)]
+        self._check_search(beam_size, alpha, max(sources, key=len, default=[END]))
         self._warn_of_input(texts, sources)
         lengths = [len(ids) for ids in sources]
         order = sorted((i for i, n in enumerate(lengths) if n > 1), key=lengths.__getitem__)
@@ -110,20 +111,21 @@ class Translator:
         Each comes with its log-probability over the length penalty, by which `translate` ranks.
         """
         check_count("n", n, most=MAX_BEAM)
-        check_search(beam_size, self.alpha, self.max_length)
-        self._warn_of_input([text], [ids := self.source_ids(text)])
+        self._check_search(beam_size, self.alpha, ids := self.source_ids(text))
+        self._check_search(n, self.alpha, ids)
+        self._warn_of_input([text], [ids])
         if ids == [END]:
             return [("", 0.0)]
-        source, wanted = self._tensor([ids]), n
+        source, wanted, widest = self._tensor([ids]), n, min(MAX_BEAM, MAX_BEAM_TOKENS // len(ids))
         while True:
             beam = max(beam_size, wanted)
             [found] = n_best(self.model, source, wanted, beam, self.alpha, self.max_length)
             different: dict[str, Hypothesis] = {}
             for hypothesis in found:  # sub-words can spell one text in several ways
                 different.setdefault(self.vocabulary.decode(hypothesis.tokens), hypothesis)
-            if len(different) >= n or len(found) < wanted or wanted == MAX_BEAM:
+            if len(different) >= n or len(found) < wanted or wanted >= widest:
                 break
-            wanted = min(2 * wanted, MAX_BEAM)
+            wanted = min(2 * wanted, widest)
         best = list(different.values())[:n]
         return list(zip(self._read([text] * len(best), best), (h.score for h in best), strict=True))
 
@@ -180,6 +182,7 @@ class Translator:
         output = [] if target is None else self._target_ids(target, "the target", MAX_SHOWN)
         self._warn_of_input([text], [source], target if UNKNOWN in output else None)
         if target is None:
+            self._check_search(beam_size, self.alpha, source)
             cap = self.max_length and min(self.max_length, MAX_SHOWN + 50)
             found = beam_search(self.model, self._tensor([source]), beam_size, self.alpha, cap)
             output, [target] = found[0].tokens, self._read([text], found)
@@ -228,6 +231,14 @@ class Translator:
             model, vocabulary = load_t5()
             return cls(model.to(choose_device(device)), vocabulary)
         return cls.load(BUNDLED, device=device)
+
+    def _check_search(self, beam_size: int, alpha: float, source: list[int]) -> None:
+        check_search(beam_size, alpha, self.max_length)
+        if beam_size * (tokens := len(source) - 1) > MAX_BEAM_TOKENS:
+            raise ValueError(
+                f"a beam of {beam_size:,} is too wide for a text of {tokens:,} tokens; "
+                f"the limit there is {MAX_BEAM_TOKENS // tokens:,}"
+            )
 
     def _target_ids(self, text: str, name: str, limit: int = MAX_TOKENS) -> list[int]:
         limit = min(limit, (self._positions("decoder") or limit + 1) - 1)
