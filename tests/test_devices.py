@@ -22,7 +22,7 @@ from transformer import (
     pad,
     train,
 )
-from transformer.model.schemes import POSITIONS
+from transformer.model.registry import POSITIONS
 from transformer.pipeline.run import Run
 
 PRESENT = {"cpu": True, "cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}

@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[2]
 
 # The chapter that must notice, then a file of transformer/model, its text, and the broken text.
 BREAKAGES = {
-    "no scale": ("02-attention", "attention.py", " / math.sqrt(d_k)", ""),
+    "no scale": ("02-attention", "scores.py", " / math.sqrt(d_k)", ""),
     "inverted mask": ("05-masks", "masks.py", ".tril(past)", ".triu(past + 1)"),
     "unbiased variance": (
         "07-residuals-and-norms",

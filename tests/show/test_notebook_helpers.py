@@ -36,7 +36,8 @@ def test_the_style_names_the_missing_extra(monkeypatch):
         show.use_style()
 
 
-def test_source_is_the_real_text_under_the_name_of_its_file(capsys):
+def test_source_is_the_real_text_under_the_name_of_its_file(capsys, monkeypatch):
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)  # a plugin may have loaded it
     show.show_source(attend, Heads.forward)
     shown = capsys.readouterr().out
     assert shown.startswith(f"# transformer/model/attention.py\n{inspect.getsource(attend)}")
