@@ -1,1 +1,1 @@
-"""Speed and memory, against peers and against the plain definitions. See docs/performance.md."""
+"""Speed and memory, against peers. See docs/performance.md."""

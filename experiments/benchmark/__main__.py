@@ -14,9 +14,7 @@ from experiments.record import argument_parser, write_results
 
 JOBS = {
     "training": training.against_peer,
-    "training_tricks": training.tricks,
     "decoding": decoding.against_peers,
-    "decoding_tricks": decoding.tricks,
     "cache": growth.cache,
     "length": growth.length,
     "sentences": growth.sentences,

@@ -1,32 +1,22 @@
-"""Beam search: against Marian's `generate`, CTranslate2 and the plain forms."""
+"""Beam search: against Marian's `generate` and CTranslate2."""
 
 from collections.abc import Callable
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 from torch import Tensor
 
-from experiments.benchmark import plain
 from experiments.benchmark.apart import ctranslate2_apart
 from experiments.benchmark.decoding_peers import BEAM, Decode, marian
 from experiments.benchmark.measuring import interleave, rounded, spread
 from experiments.benchmark.workloads import Workload, lengths, workload
 from transformer import Transformer, beam_search
-from transformer.model import decoding
 
 
 def against_peers(quick: bool) -> dict[str, Any]:
     """Sentences a second, and the share of outputs that equal ours token for token."""
     names = ["quick"] if quick else ["tiny", "pronounce", "base"]
     return {name: _against_peers(workload(name)) for name in names}
-
-
-def tricks(quick: bool) -> dict[str, Any]:
-    """How many times longer a search takes with one trick replaced by its plain form."""
-    return {
-        name: _tricks(workload(name)) for name in (["quick"] if quick else ["tiny", "pronounce"])
-    }
 
 
 def ours(model: Transformer) -> Decode:
@@ -71,27 +61,3 @@ def _against_peers(work: Workload) -> dict[str, Any]:
         "times": {name: spread(seconds[name] / seconds["ours"]) for name in peers},
         "same_output": {name: agreement(name) for name in peers},
     }
-
-
-def _tricks(work: Workload) -> dict[str, Any]:
-    decode = ours(work.endless_model())
-
-    def tuned(number: int) -> object:
-        source, references = work.prompts[number]
-        return decode(source, output_length(references))
-
-    # Here each output is as long as its own reference; or else all wait for the longest.
-    def leaving(number: int) -> object:
-        source, references = work.prompts[number]
-        with patch.object(decoding, "length_caps", lambda *_: lengths(references)):
-            return decode(source, references.shape[1])
-
-    def waiting(number: int) -> object:
-        source, references = work.prompts[number]
-        return decode(source, references.shape[1])
-
-    forms = {name: plain.under(form, tuned) for name, form in plain.DECODING.items()}
-    others = {"tuned": tuned, "leaving": leaving, "waiting": waiting}
-    seconds = interleave(others | forms, len(work.prompts))
-    gains = {name: spread(seconds[name] / seconds["tuned"]) for name in forms}
-    return gains | {"finished_leave": spread(seconds["waiting"] / seconds["leaving"])}

@@ -1,13 +1,14 @@
 """How cost grows: with the output's length, the sequences' length and the number of sentences."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
 
-from experiments.benchmark import plain
 from experiments.benchmark.measuring import interleave, peak_megabytes, rounded, spread
 from experiments.benchmark.torch_peer import TorchPeer
 from experiments.benchmark.training import updater
@@ -59,9 +60,8 @@ def length(quick: bool) -> dict[str, Any]:
     peer, update = TorchPeer(model), updater(model, batches)
     steps = {
         "ours_mb": update,
-        "stored_causal_mask_mb": plain.under(plain.stored_causal_mask, update),
         "torch_mb": lambda number: peer.update(*batches[number]),
-        "written_attention_mb": plain.under(plain.written_attention, update),
+        "written_attention_mb": patch("transformer.model.attention.LONG", math.inf)(update),
     }
     results: dict[str, Any] = {"shape": work.describe(), "lengths": sizes}
     for name, step in steps.items():

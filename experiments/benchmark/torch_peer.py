@@ -44,17 +44,20 @@ class TorchPeer(nn.Module):
         x = F.embedding(ids, self.matrix) * self.matrix.shape[1] ** 0.5
         return self.dropout(x + self.table[: ids.shape[1]])
 
-    def update(self, source: Tensor, target: Tensor, warmup: int = 4000) -> float:
+    def update(
+        self, source: Tensor, target: Tensor, warmup: int = 4000, bfloat16: bool = False
+    ) -> float:
         """One step of the paper's recipe. Returns the loss."""
         self.steps += 1
         self.optimizer.param_groups[0]["lr"] = warmup_rate(self.steps, self.matrix.shape[1], warmup)
         self.optimizer.zero_grad()
-        loss = F.cross_entropy(  # the logits get no name, so that they are freed early
-            self(source, target[:, :-1]).flatten(0, 1),
-            target[:, 1:].flatten(),
-            ignore_index=PAD,
-            label_smoothing=0.1,
-        )
+        with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
+            loss = F.cross_entropy(  # the logits get no name, so that they are freed early
+                self(source, target[:, :-1]).flatten(0, 1),
+                target[:, 1:].flatten(),
+                ignore_index=PAD,
+                label_smoothing=0.1,
+            )
         loss.backward()
         self.optimizer.step()
         return loss.item()

@@ -6,22 +6,21 @@ from dataclasses import replace
 
 import pytest
 import torch
-from torch.utils.flop_counter import FlopCounterMode
 
 from experiments import record
-from experiments.benchmark import decoding_peers, plain
+from experiments.benchmark import decoding_peers
 from experiments.benchmark.__main__ import JOBS, main
 from experiments.benchmark.apart import ctranslate2_apart
 from experiments.benchmark.measuring import interleave, peak_megabytes
 from experiments.benchmark.torch_peer import TorchPeer
-from experiments.benchmark.training import operations, updater
+from experiments.benchmark.training import updater
 from experiments.benchmark.workloads import workload
 from transformer import beam_search
 
 
 @pytest.fixture
 def work():
-    """The quick workload without dropout, and with a vocabulary that reaches the fast paths."""
+    """The quick workload without dropout, and with a vocabulary that is ranked in blocks."""
     quick = workload("quick")
     return replace(quick, config=replace(quick.config, dropout=0.0, vocab_size=1100))
 
@@ -71,28 +70,6 @@ def test_ctranslate2_has_its_own_process_only_on_several_threads(work, threads, 
         assert decode(source, 6) == expected
         assert len(set(multiprocessing.active_children()) - before) == threads - 1
     assert set(multiprocessing.active_children()) <= before
-
-
-@pytest.mark.parametrize("trick", plain.TRAINING)
-def test_a_plain_form_trains_alike(work, trick):
-    tuned, patched = (updater(work.model(), work.batches, warmup=10) for _ in range(2))
-    assert losses(plain.under(plain.TRAINING[trick], patched)) == pytest.approx(losses(tuned), 1e-4)
-
-
-@pytest.mark.parametrize("trick", plain.DECODING)
-def test_a_plain_form_decodes_alike(work, trick):
-    model, source = work.endless_model(), work.prompts[0][0]
-    expected = [h.score for h in beam_search(model, source, max_length=4)]
-    with plain.DECODING[trick]():
-        found = [h.score for h in beam_search(model, source, max_length=4)]
-    assert found == pytest.approx(expected, abs=1e-4)
-
-
-def test_operations_equal_pytorchs_count(work):
-    source, target = torch.full((3, 5), 4), torch.full((3, 8), 4)
-    with plain.written_attention(), FlopCounterMode(display=False) as counter:
-        work.model()(source, target[:, :-1]).sum().backward()
-    assert operations(work.config, (source, target)) == counter.get_total_flops()
 
 
 def test_the_peak_counts_what_is_held_at_once():

@@ -137,7 +137,7 @@ def train(
         tokens = int(processes.add_up(sum(count_tokens(target) for _, target in group), device))
         consistency = config.consistency if state.step >= config.consistency_from * total else 0.0
         rate = config.rate(state.step + 1, shape.d_model if shape else 1, total)
-        summed = partial(objective, consistency=consistency)
+        summed = partial(objective, consistency=consistency) if consistency else objective
         check = partial(_settle, model, config.clip_norm, state.step + 1, rate)
         model.train()
         with torch.enable_grad():
