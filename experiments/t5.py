@@ -15,7 +15,7 @@ from experiments.record import argument_parser, cached, write_results
 from transformer import END, PAD, START, Config, Transformer, Translator, greedy_decode, pad
 from transformer.data.corpora import multi30k
 from transformer.pipeline.storage import weights_of
-from transformer.pipeline.t5 import CONFIG, REPOSITORY
+from transformer.pipeline.t5 import CONFIG, REPOSITORY, REVISION
 
 EXAMPLE = "He ate an apple.", "Er aß einen Apfel."
 TEXTS = [
@@ -87,7 +87,7 @@ def compare(t5: Translator, pairs: Pairs) -> dict[str, float]:
     """The largest logit of transformers' T5, and the largest difference from ours."""
     from transformers import T5ForConditionalGeneration
 
-    theirs = T5ForConditionalGeneration.from_pretrained(REPOSITORY).eval()
+    theirs = T5ForConditionalGeneration.from_pretrained(REPOSITORY, revision=REVISION).eval()
     source, target = batch(t5, pairs)
     wanted = theirs(
         input_ids=(source - 1).clamp(min=0),

@@ -116,6 +116,7 @@ def main() -> None:
     averaged = Translator.load(second / "averaged")
     by_alpha = {alpha: bleu(averaged, task, alpha=alpha) for alpha in ALPHAS}
     averaged.alpha = min(a for a in ALPHAS if by_alpha[a] >= max(by_alpha.values()) - TIE)
+    averaged.one_sentence = True
     averaged.save(folder / "bundled" if quick else BUNDLED, float16=True)
 
     def scores(translator: Translator) -> dict[str, float]:

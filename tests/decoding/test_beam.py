@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from tests.model.small import every_output, ids_of, seeded
 from transformer import END, length_penalty
-from transformer.decoding.beam import search
+from transformer.decoding.beam import likeliest, search
 
 A, B, VOCAB = 3, 4, 6
 
@@ -90,3 +90,19 @@ def test_a_narrow_beam_equals_a_plain_one_that_never_stops_early(seed, cap, beam
         beams = [ids for ids in kept if ids[-1] != END]
     wanted = max(results + beams, key=lambda ids: total(table, ids) / ((5 + len(ids)) / 6) ** alpha)
     assert ids_of(search_table(table, cap, beam_size, alpha)) == wanted
+
+
+@pytest.mark.parametrize("size", [3, 255, 256, 1024, 1087, 8000, 70_000])
+@pytest.mark.parametrize("k", [1, 4, 5])
+def test_ranking_in_blocks_equals_ranking_all(size, k):
+    torch.manual_seed(size)
+    values = torch.randn(6, size)
+    values[0, -2:] += 9  # among the tokens left over
+    values[1, :3] += 9  # in one block
+    values[2, 2:] = -math.inf
+    values[3] = values[3].round()  # ties
+    found, tokens = likeliest(values, k)
+    assert torch.equal(found, values.topk(min(k, size)).values)
+    assert torch.equal(values.gather(1, tokens), found)
+    assert all(len(set(row)) == len(row) for row in tokens.tolist())
+    assert k > 1 or torch.equal(tokens[:, 0], values.argmax(dim=1))

@@ -6,8 +6,9 @@ from types import MethodType
 import pytest
 import torch
 
-from tests.model.small import exhaustive_search, ids_of, log_probability, small_model
+from tests.model.small import every_output, exhaustive_search, ids_of, log_probability, small_model
 from transformer import END, PAD, START, beam_search, greedy_decode
+from transformer.decoding.generate import n_best
 from transformer.model.registry import POSITIONS
 
 SOURCE = torch.tensor([[4, 5, 6, 2], [6, 2, 0, 0], [5, 3, 2, 0]])
@@ -136,13 +137,25 @@ def test_weights_that_are_not_numbers_are_reported(decode, vocab_size):
     [
         (beam_search, {"beam_size": 0}),
         (beam_search, {"beam_size": 2.5}),
+        (beam_search, {"beam_size": 10**9}),
         (beam_search, {"alpha": -1}),
+        (beam_search, {"alpha": 1000}),
         (beam_search, {"alpha": math.nan}),
         (beam_search, {"max_length": 0}),
         (greedy_decode, {"max_length": -1}),
+        (greedy_decode, {"max_length": 10**9}),
     ],
 )
 def test_a_bad_setting_is_named_with_its_value(decode, settings):
     [(name, value)] = settings.items()
     with pytest.raises(ValueError, match=f"{name} must be .*not {value}"):
         decode(small_model(), SOURCE, **settings)
+
+
+@pytest.mark.parametrize("n", [5, 500])
+def test_the_n_best_of_a_wide_beam_are_the_n_best_of_all(n):
+    model, outputs = small_model(tie_embeddings=False), every_output(7, 3)
+    for row, found in zip(SOURCE, n_best(model, SOURCE, n, 200, 0, 3), strict=True):
+        totals, order = log_probability(model, row, outputs).sort(descending=True)
+        assert [ids_of(h) for h in found] == [outputs[i] for i in order[:n]]
+        assert [h.score for h in found] == pytest.approx(totals[:n].tolist(), abs=1e-5)

@@ -1,15 +1,23 @@
 """Attention, its scores, heads and masks, on numbers that can be checked by hand."""
 
 import itertools
+from unittest.mock import patch
 
 import pytest
 import torch
 
-from tests.model.small import close_to, same
-from transformer import MultiHeadAttention, causal_mask, padding_mask, scaled_dot_product_attention
-from transformer.model.attention import Heads
+from tests.model.small import close_to, same, same_with_gradients
+from transformer import (
+    MultiHeadAttention,
+    attend,
+    causal_mask,
+    padding_mask,
+    scaled_dot_product_attention,
+)
+from transformer.model.attention import LONG, Heads
 from transformer.model.multi_head import join_heads, split_heads
 from transformer.model.registry import SCORES
+from transformer.model.scores import DotScore
 
 
 def through_heads(score="scaled_dot", gradients=False, bias=None):
@@ -124,3 +132,21 @@ def test_bad_widths_are_refused():
         MultiHeadAttention(8, 2)(torch.zeros(1, 3, 6))
     with pytest.raises(ValueError, match=r"\(batch, length, 8\), not \(1, 3, 6\)"):
         MultiHeadAttention(8, 2)(torch.zeros(1, 3, 8), torch.zeros(1, 3, 6))
+
+
+@pytest.mark.parametrize("queries, d_v", [(1, 4), (5, 4), (5, 3)])
+def test_pytorchs_kernel_takes_long_inputs_and_equals_the_formula(queries, d_v):
+    torch.manual_seed(0)
+    heads, keys = Heads(DotScore(0.7)), LONG + 1
+    shapes = [(), (keys,), (queries, 1), (queries, keys), (2, 1, 1, keys), (3, queries, keys)]
+    blind = torch.tensor([True, False]).view(2, 1, 1, 1).expand(2, 1, 1, keys)
+    for mask in [None, blind, *(torch.rand(shape) < 0.6 for shape in shapes)]:
+        query, key, value = inputs = [
+            torch.randn(2, 3, *size, dtype=torch.float64, requires_grad=True)
+            for size in [(queries, 4), (keys, 4), (keys, d_v)]
+        ]
+        wanted = attend(query @ key.mT * 0.7, value, mask)[0]
+        with patch("transformer.model.attention.attend", None):
+            same_with_gradients(heads(*inputs, mask, None), wanted, inputs, 1e-12)
+    with pytest.raises(ValueError, match="boolean"):  # the kernel would add it to the scores
+        heads(*inputs, torch.ones(keys), None)

@@ -1,11 +1,18 @@
 import copy
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
 from torch import nn
 
 from tests.model.small import same, small_model
-from transformer import MultiHeadAttention, beam_search, record_attention, silence_heads
+from transformer import (
+    MultiHeadAttention,
+    beam_search,
+    record_attention,
+    record_states,
+    silence_heads,
+)
 
 SOURCE, TARGET = torch.tensor([[4, 5, 6, 2], [6, 2, 0, 0]]), torch.tensor([[1, 6, 5], [1, 4, 4]])
 
@@ -91,3 +98,29 @@ def test_the_hooks_are_gone_after_an_error():
 def test_an_unknown_head_is_refused(heads, message):
     with pytest.raises(ValueError, match=message), silence_heads(small_model(), heads):
         pass
+
+
+def test_the_states_are_each_sub_layers_output_in_order():
+    model = small_model(n_layers=1)
+    with record_states(model) as states:
+        logits = model(SOURCE, TARGET)
+    assert list(states) == [
+        *["encoder.0.self", "encoder.0.feed_forward"],
+        *["decoder.0.self", "decoder.0.cross", "decoder.0.feed_forward"],
+    ]
+    layer, x = model.encoder.layers[0], states["encoder.0.self"]
+    same(
+        states["encoder.0.feed_forward"], layer.around_feed_forward.norm(x + layer.feed_forward(x))
+    )
+    same(model.embeddings.logits(states["decoder.0.feed_forward"]), logits)
+    assert not any(state.requires_grad for state in states.values())
+    assert not any(module._forward_hooks for module in model.modules())
+
+
+@pytest.mark.parametrize("record", [record_attention, record_states])
+def test_another_threads_pass_is_not_recorded(record):
+    model = small_model()
+    with record(model) as recorded, ThreadPoolExecutor(1) as pool:
+        model(SOURCE, TARGET)
+        pool.submit(model, SOURCE[:1], TARGET[:1]).result()
+    assert {len(tensor) for tensor in recorded.values()} == {2}

@@ -7,6 +7,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from transformer.common.memory import keep_freed_memory
 from transformer.common.special import END, PAD, START
 from transformer.decoding.any_model import check_input, check_logits, config_of
 from transformer.model.cache import KVCache
@@ -74,6 +75,7 @@ class FromCache(NextToken):
 def next_token_of(model: nn.Module, source: Tensor) -> NextToken:
     """The quickest of the three ways that this model allows."""
     check_input(model, source)
+    keep_freed_memory()
     encode, decode = getattr(model, "encode", None), getattr(model, "decode", None)
     if not (callable(encode) and callable(decode)):
         return NextToken(model, source)

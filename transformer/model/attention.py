@@ -48,10 +48,15 @@ class Heads(nn.Module):
     ) -> Tensor:
         long = not torch.compiler.is_compiling() and key.shape[2] > LONG  # a trace fits any length
         if long and type(self.score) is DotScore and bias is None:
-            if mask is not None:
-                check_mask(mask, (*query.shape[:3], key.shape[2]))
-                mask = mask[(None,) * (4 - mask.dim())]
             # PyTorch's kernel for the last two lines, which never stores the weights.
+            mask = _with_four_axes(mask, query, key)
             return F.scaled_dot_product_attention(query, key, value, mask, scale=self.score.scale)
         scores = self.score(query, key)  # (B, H, T, S)
         return attend(scores if bias is None else scores + bias, value, mask)[0]
+
+
+def _with_four_axes(mask: Tensor | None, query: Tensor, key: Tensor) -> Tensor | None:
+    if mask is None:
+        return None
+    check_mask(mask, (*query.shape[:3], key.shape[2]))
+    return mask[(None,) * (4 - mask.dim())]

@@ -14,8 +14,8 @@ class Dropout(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if not self.training or self.rate == 0:
             return x
-        keep = torch.rand(x.shape, device=x.device) >= self.rate
-        return x * (keep.to(x.dtype) / (1 - self.rate))
+        keep = torch.rand(x.shape, device=x.device).ge_(self.rate)  # 1 if at least rate, else 0
+        return x * (keep / (1 - self.rate)).to(x.dtype)
 
     def extra_repr(self) -> str:
         return f"rate={self.rate}"

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from transformer.common.memory import keep_freed_memory
 from transformer.common.special import PAD
 from transformer.decoding.any_model import check_input, config_of, device_of
 from transformer.model.checks import check_pairing
@@ -127,6 +128,7 @@ def train(
     objective = Objective(model, config.smoothing, config.precision)
     groups = _groups(model, batches, config.accumulate)
     processes.share_weights(model)
+    keep_freed_memory()
     started = time.monotonic() - state.seconds
 
     while state.step < (total := config.total_steps(state.step, state.seconds)):

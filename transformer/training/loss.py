@@ -14,7 +14,7 @@ def smoothed_loss(logits: Tensor, target: Tensor, smoothing: float = 0.1) -> Ten
     """
     log_probs = logits.log_softmax(dim=-1)
     right = log_probs.gather(-1, target.long().unsqueeze(-1)).squeeze(-1)
-    losses = -(1 - smoothing) * right - smoothing * log_probs.mean(dim=-1)
+    losses = -(1 - smoothing) * right - smoothing / logits.shape[-1] * log_probs.sum(dim=-1)
     real = target != PAD
     return losses.where(real, 0).sum() / real.sum().clamp(min=1)
 
