@@ -95,7 +95,7 @@ def _table(path: Path, encoding: str | None) -> tuple[str, list[str] | None, Ite
     """What the rows' numbers count, the keys if the file is JSON that has some, and the rows."""
     name, suffixes = str(path), {suffix.lower() for suffix in path.suffixes[-2:]}
     texts = _texts(path, encoding)
-    start = next(texts, "")
+    start = "".join(islice(texts, 2))  # the first block, which may come in two parts
     texts = chain([start], texts)
     is_json = suffixes & {".jsonl", ".ndjson", ".json"} or (
         not suffixes & {".tsv", ".csv"} and records.LOOKS_LIKE_JSON.match(start[:MAX_LINE])

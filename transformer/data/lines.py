@@ -5,7 +5,6 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
 from io import BufferedIOBase
 from itertools import chain
 from typing import BinaryIO
@@ -18,6 +17,7 @@ MARKS = {
     rb"\xef\xbb\xbf": "utf-8",
 }
 WIDE = re.compile(rb"(?s)(.[\0-\6]){2}|([\0-\6].){2}")  # UTF-16 that could pass for ASCII
+ASCII_LINES = re.compile(rb"[\7-\x7f]*[\r\n]")
 UNDECODED = re.compile("[\udc80-\udcff]")  # what "surrogateescape" makes of a bad byte
 STRAY = re.compile("[\0-\x1f\x7f-\xa0\u2028\u2029\u202f\ufeff\ud800-\udfff]+")
 COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
@@ -39,12 +39,11 @@ def decode(blocks: Iterator[bytes], name: str, encoding: str | None) -> Iterator
         raise ValueError(f"unknown encoding {encoding!r}; try utf-8, utf-16 or cp1252") from None
     block, lines = next(blocks, b""), 0
     encoding = next((MARKS[mark] for mark in MARKS if re.match(mark, block)), encoding)
-    while not encoding and block and block.isascii() and not WIDE.match(block):
-        yield block.decode("ascii")  # so far the encoding does not matter
-        lines, block = lines + block.count(b"\n"), next(blocks, b"")
-    if not encoding and block.rpartition(b"\n")[0].isascii() and not block.isascii():
-        block += next(blocks, b"")  # the rest of the first line on which it does
-    encoding = encoding or _guess(block, name)
+    while not encoding and (plain := ASCII_LINES.match(block)):  # alike in every code page
+        yield plain[0].decode("ascii")
+        block, lines = block[plain.end() :], lines + plain[0].count(b"\n")
+        block += b"" if b"\n" in block else next(blocks, b"")
+    encoding = encoding or ("UTF-8" if _starts_as_utf_8(block) else _guess(block, name))
     try:
         for text in codecs.iterdecode(chain([block], blocks), encoding, "surrogateescape"):
             good, *bad = UNDECODED.split(text, 1)
@@ -86,18 +85,16 @@ def _arrivals(stream: BinaryIO | BufferedIOBase) -> Iterator[bytes]:
     yield block
 
 
-def _guess(block: bytes, name: str) -> str:
-    """UTF-8 if the first line beyond ASCII is that, or else chardet's answer, with a warning."""
-    # Lines of plain ASCII say nothing about the encoding, and would drown those that do.
-    sample = b"".join(line for line in block.splitlines(True) if not line.isascii())
-    first = sample.partition(b"\n")[0]
-    with suppress(UnicodeDecodeError):
-        codecs.utf_8_decode(first, "strict", len(first) < MAX_LINE)  # a long one may be cut
-        if not WIDE.match(block):
-            return "UTF-8"
+def _starts_as_utf_8(block: bytes) -> bool:
+    line = block.partition(b"\n")[0]
+    text, _ = codecs.utf_8_decode(line, "surrogateescape", len(line) < MAX_LINE)  # it may be cut
+    return not UNDECODED.search(text) and not WIDE.match(block)
+
+
+def _guess(sample: bytes, name: str) -> str:
+    """chardet's answer, with a warning that shows what it makes of some words."""
     from chardet import EncodingEra, detect
 
-    sample = block if b"\0" in block else sample
     eras = EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO  # with all, "weiß" is Mac Turkish
     encoding = detect(sample, encoding_era=eras, prefer_superset=True)["encoding"]
     if encoding is None:
