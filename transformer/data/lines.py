@@ -43,7 +43,9 @@ def decode(blocks: Iterator[bytes], name: str, encoding: str | None) -> Iterator
         yield plain[0].decode("ascii")
         block, lines = block[plain.end() :], lines + plain[0].count(b"\n")
         block += b"" if b"\n" in block else next(blocks, b"")
-    encoding = encoding or ("UTF-8" if _starts_as_utf_8(block) else _guess(block, name))
+    if not encoding:
+        wide = not lines and WIDE.match(block)
+        encoding = "UTF-8" if _starts_as_utf_8(block) and not wide else _guess(block, name)
     try:
         for text in codecs.iterdecode(chain([block], blocks), encoding, "surrogateescape"):
             good, *bad = UNDECODED.split(text, 1)
@@ -88,7 +90,7 @@ def _arrivals(stream: BinaryIO | BufferedIOBase) -> Iterator[bytes]:
 def _starts_as_utf_8(block: bytes) -> bool:
     line = block.partition(b"\n")[0]
     text, _ = codecs.utf_8_decode(line, "surrogateescape", len(line) < MAX_LINE)  # it may be cut
-    return not UNDECODED.search(text) and not WIDE.match(block)
+    return not UNDECODED.search(text)
 
 
 def _guess(sample: bytes, name: str) -> str:

@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Callable
-from inspect import Parameter, signature
+from inspect import signature
 from typing import Any
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from transformer.common.memory import keep_freed_memory
 from transformer.common.special import END, PAD, START
-from transformer.decoding.any_model import check_input, check_logits, config_of
+from transformer.decoding.any_model import check_input, check_logits
 from transformer.model.cache import KVCache
 from transformer.model.layers import DecoderLayer, Memory
+from transformer.model.transformer import Transformer
 
 
 class NextToken:
@@ -72,31 +73,31 @@ class FromCache(NextToken):
             self.memory = Memory(self.memory.states[sentences], self.memory.mask[sentences])
 
 
-def next_token_of(model: nn.Module, source: Tensor) -> NextToken:
+def next_token_of(model: Any, source: Tensor) -> NextToken:
     """The quickest of the three ways that this model allows."""
     check_input(model, source)
     keep_freed_memory()
-    encode, decode = getattr(model, "encode", None), getattr(model, "decode", None)
-    if not (callable(encode) and callable(decode)):
-        return NextToken(model, source)
-    # A reader's own halves may take other things, or the same in another order.
-    fitting = len(_needs(encode)) == 1 and _needs(decode) == ["target", "memory"]
-    if not (fitting or config_of(model) and len(_needs(encode)) <= 1 and len(_needs(decode)) <= 2):
+    if not _has_halves(model):
         return NextToken(model, source)
     layers = [module for module in model.modules() if isinstance(module, DecoderLayer)]
     attentions = [a for layer in layers for a in (layer.self_attention, layer.cross_attention)]
-    if layers and _takes_cache(decode) and all(_takes_cache(a.forward) for a in attentions):
+    if layers and _takes_cache(model.decode) and all(_takes_cache(a.forward) for a in attentions):
         if isinstance((cached := FromCache(model, source)).memory, Memory):
             return cached
     return FromMemory(model, source)
 
 
-def _needs(function: Callable[..., Any]) -> list[str]:
-    """The names of the arguments that have no default."""
-    parameters = signature(function).parameters.values()
-    return [
-        p.name for p in parameters if p.default is p.empty and p.kind < Parameter.VAR_POSITIONAL
-    ]
+def _has_halves(model: Any) -> bool:
+    """A reader's own `encode` and `decode` may take other things, or the same in another order."""
+    if isinstance(model, Transformer):
+        return True
+    if not all(callable(getattr(model, name, None)) for name in ("encode", "decode")):
+        return False
+    return len(_required(model.encode)) == 1 and _required(model.decode) == ["target", "memory"]
+
+
+def _required(function: Callable[..., Any]) -> list[str]:
+    return [name for name, p in signature(function).parameters.items() if p.default is p.empty]
 
 
 def _takes_cache(function: Callable[..., Any]) -> bool:
