@@ -13,7 +13,8 @@ from matplotlib.image import imread
 
 from transformer.show import AttentionView
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+# An older matplotlib draws deprecation warnings from pyparsing, which are UserWarnings too.
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore:.*deprecated")
 
 SOURCE, TARGET = ["he", "ate", "apples"], ["<s>", "er", "aß", "Äpfel"]
 

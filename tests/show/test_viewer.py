@@ -175,6 +175,7 @@ def links(page):
     return {(int(q), int(k)) for q, k in re.findall(r"M0 (\d+)\.5L1 (\d+)\.5", "".join(paths))}
 
 
+@pytest.mark.slow
 def test_pointing_shows_the_weights_of_each_kind(visit):
     page = visit()
     for title, name, queries, keys in [
@@ -201,6 +202,7 @@ def test_pointing_shows_the_weights_of_each_kind(visit):
         assert links(page) == {(q, k) for q, k in strong if k == 1}
 
 
+@pytest.mark.slow
 def test_each_small_map_is_its_own_head(visit):
     page = visit()
     choose(page, "Cross-attention")
@@ -212,6 +214,7 @@ def test_each_small_map_is_its_own_head(visit):
     torch.testing.assert_close(opacity**2, weights, atol=0.007, rtol=0)
 
 
+@pytest.mark.slow
 def test_a_masked_weight_differs_from_a_small_one(visit):
     weights = torch.tensor([0, 1e-9, 0.006, 1]).expand(1, 4, 4)
     page = visit(AttentionView({"encoder.0.self": weights}, SOURCE))
@@ -219,6 +222,7 @@ def test_a_masked_weight_differs_from_a_small_one(visit):
     assert shown(page, "keys") == ["0", "<.01", "0.01", "1.00"]
 
 
+@pytest.mark.slow
 def test_an_encoder_alone_with_some_layers_and_heads_missing(visit):
     maps = {"encoder.10.self": EYE, "encoder.2.self": EYE.expand(2, 4, 4)}
     page = visit(AttentionView(maps, SOURCE))
@@ -229,6 +233,7 @@ def test_an_encoder_alone_with_some_layers_and_heads_missing(visit):
     assert page.locator(":focus").get_attribute("aria-label") == "Layer 10, head 0"
 
 
+@pytest.mark.slow
 def test_the_keyboard_reaches_everything(visit):
     page = visit()
     keys = "Tab End Tab ArrowDown ArrowRight Tab ArrowDown ArrowDown"  # kind, head, token
@@ -244,6 +249,7 @@ def test_the_keyboard_reaches_everything(visit):
     assert shown(page, "queries") == written(weights[:, 2])
 
 
+@pytest.mark.slow
 def test_on_a_phone_a_tapped_token_is_held_across_heads(visit):
     page = visit(width=375, has_touch=True, is_mobile=True)
     token(page, "queries", 1).tap()
@@ -254,6 +260,7 @@ def test_on_a_phone_a_tapped_token_is_held_across_heads(visit):
 
 
 @pytest.mark.parametrize("heads", [8, 16])
+@pytest.mark.slow
 def test_a_phone_needs_no_sideways_scrolling_and_no_small_taps(visit, heads):
     maps = {"encoder.0.self": EYE.expand(heads, 4, 4)}
     page = visit(AttentionView(maps, ["long" * 30] * 4), width=375, has_touch=True)
@@ -264,6 +271,7 @@ def test_a_phone_needs_no_sideways_scrolling_and_no_small_taps(visit, heads):
 
 
 @pytest.mark.parametrize("framed", [False, True])
+@pytest.mark.slow
 def test_tokens_stay_text(visit, expect, framed):
     tokens = [*AWKWARD, " ", "a\n", "\ud800"]
     view = AttentionView({"encoder.0.self": torch.eye(len(tokens))[None]}, tokens)
@@ -274,6 +282,7 @@ def test_tokens_stay_text(visit, expect, framed):
     expect(inside.get_by_role("status")).to_have_text("<b> attends most to <b> 1.00")
 
 
+@pytest.mark.slow
 def test_the_page_follows_the_system_theme(visit, expect):
     page = visit(color_scheme="dark")
     first_pixel = "c => c.getContext('2d').getImageData(0, 0, 1, 1).data[2]"
@@ -288,6 +297,7 @@ def test_the_page_follows_the_system_theme(visit, expect):
     ("root", "system"),
     [("html", "light"), ("body", "dark")],  # where Jupyter Book and JupyterLab set their theme
 )
+@pytest.mark.slow
 def test_the_frame_follows_the_theme_of_the_page_around_it(visit, expect, root, system):
     page = visit(framed=True, color_scheme=system)
     inside = page.frame_locator("iframe").locator("html")
@@ -297,6 +307,7 @@ def test_the_frame_follows_the_theme_of_the_page_around_it(visit, expect, root, 
 
 
 @pytest.mark.parametrize(("length", "width"), [(4, 900), (120, 375)])
+@pytest.mark.slow
 def test_the_frame_fits_its_content(visit, expect, length, width):
     page = visit(numbered(length), framed=True, width=width)
     inside = page.frame_locator("iframe")
@@ -311,6 +322,7 @@ def test_the_frame_fits_its_content(visit, expect, length, width):
     expect(inside.get_by_role("status")).to_contain_text(f"word{length - 1} attends most to")
 
 
+@pytest.mark.slow
 def test_the_frame_is_sandboxed_and_its_hint_shows_only_without_it(visit):
     page = visit(framed=True)
     assert page.locator("iframe").get_attribute("sandbox") == "allow-scripts"
