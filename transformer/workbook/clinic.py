@@ -1,34 +1,17 @@
 """Check a reader's own attention, and say in words what is wrong with it."""
 
-import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from contextlib import suppress
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from transformer.common.modes import evaluating
+from transformer.workbook.diagnosis import Diagnosis, Failure, undisturbed
 from transformer.workbook.mistakes import MASKINGS, Formula, close, explain
 from transformer.workbook.patients import Function, MultiHead
 
 LENGTH = 5
-
-
-@dataclass(repr=False)
-class Diagnosis:
-    """What `check_attention` found. It is true if there are no problems."""
-
-    problems: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-    def __bool__(self) -> bool:
-        return not self.problems
-
-    def __repr__(self) -> str:
-        lines = [f"Problem: {problem}" for problem in self.problems] or ["No problems found."]
-        return "\n".join(lines + [f"Note: {note}" for note in self.notes])
 
 
 def check_attention(
@@ -66,23 +49,16 @@ def check_attention(
     else:
         patient = Function(attention)
 
-    with torch.random.fork_rng(devices=[]), warnings.catch_warnings(), ExitStack() as stack:
-        torch.default_generator.manual_seed(0)
-        warnings.simplefilter("ignore")  # some of the shapes tried are not meant for it
-        if module is not None:
-            stack.enter_context(evaluating(module))
+    with undisturbed(attention):
         return Examination(patient).diagnose()
-
-
-class Failure(Exception):
-    """The reader's code gave no usable output."""
 
 
 class Examination:
     """The checks, from the plainest input to the most awkward."""
 
-    def __init__(self, patient: Function) -> None:
+    def __init__(self, patient: Function, strict: bool = True) -> None:
         self.patient, self.notes = patient, list[str]()
+        self.strict = strict  # whether NaN for a query that sees no key is a problem, or a note
         self.formula: Formula | None = None  # what it computes, once that is known
         self.sound = False  # whether that is equation 1
         self.weights: Any = None
@@ -225,8 +201,11 @@ class Examination:
         )
         if not close(before, after):
             yield "A hidden key still changes the output. Here True means 'may attend'."
-        else:
+        elif self.strict:
             yield from self.nothing_to_see()
+        else:
+            harmless = "The workbook's masks never hide a whole row, so you may leave it."
+            self.notes += [f"{remark} {harmless}" for remark in self.nothing_to_see()]
 
     def nothing_to_see(self) -> Iterator[str]:
         blind = (torch.arange(LENGTH) > 0)[:, None].repeat(3, 1, LENGTH)
