@@ -1,6 +1,6 @@
 """Train a tiny model to reverse digits, once for each of the usual bugs, and record the symptoms.
 
-The bug clinic (book/20-bug-clinic.ipynb) reads the results. About two minutes on one core.
+The bug clinic (book/20-bug-clinic.ipynb) reads the results. About three minutes on one core.
 """
 
 import random
@@ -45,6 +45,14 @@ PATCHES: dict[str, Callable[[], AbstractContextManager[Any]]] = {
     ),
 }
 TRAINED = ["healthy", "no shift", *PATCHES, "padding counted", "high rate"]
+TRAINED += ["never cleared", "plain list"]
+
+
+def unregister(stack: Any) -> None:
+    """Keep a stack's layers in a plain list, where PyTorch does not look for parameters."""
+    layers = list(stack.layers)
+    del stack.layers
+    stack.layers = layers
 
 
 def digits(rng: random.Random) -> str:
@@ -93,6 +101,9 @@ def run(bug: str, seed: int, steps: int, held_out: list[str]) -> dict[str, dict[
     torch.manual_seed(seed)
     rng, unseen = random.Random(seed), set(held_out)
     model = Transformer(Config(len(TOKENS), d_model=32, n_heads=4, n_layers=1, d_ff=64))
+    if bug == "plain list":
+        unregister(model.encoder)
+        unregister(model.decoder)
     optimizer = torch.optim.Adam(model.parameters(), betas=(0.9, 0.98), fused=True)
     rate, warmup = (10 * RATE, 1) if bug == "high rate" else (RATE, WARMUP)
     losses = []
@@ -101,7 +112,8 @@ def run(bug: str, seed: int, steps: int, held_out: list[str]) -> dict[str, dict[
             optimizer.param_groups[0]["lr"] = rate * min((step + 1) / warmup, 1 - step / steps)
             texts = [text for _ in range(BATCH) if (text := digits(rng)) not in unseen]
             loss = loss_of(model, *as_batch(texts), bug)
-            optimizer.zero_grad()
+            if bug != "never cleared":
+                optimizer.zero_grad()
             loss.backward()
             optimizer.step()
             losses.append(loss.item())
