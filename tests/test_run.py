@@ -19,7 +19,8 @@ from torch.nn.utils import parameters_to_vector
 from transformer import PAD, Batches, Translator, pad, train
 from transformer.cli import main
 from transformer.pipeline.checkpoint import Checkpoint
-from transformer.pipeline.run import CHECKPOINT, Run
+from transformer.pipeline.folder import CHECKPOINT
+from transformer.pipeline.run import Run
 
 CPU = torch.device("cpu")
 KEPT = Path(__file__).parent / "format_1"
@@ -172,6 +173,7 @@ def test_format_1_still_resumes(tmp_path):
 
 
 @posix
+@pytest.mark.slow
 def test_ctrl_c_then_a_kill_then_the_same_weights(tmp_path, capsys):
     base, folder = command(tmp_path, PAIRS), tmp_path / "stopped"
 
@@ -204,6 +206,7 @@ def test_ctrl_c_then_a_kill_then_the_same_weights(tmp_path, capsys):
     assert torch.equal(weights(folder), weights(alone))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
 def test_two_processes_equal_one_on_the_joined_batch(tmp_path):
     pairs, folder = [(str(3**n), str(3**n)[::-1]) for n in range(40)], tmp_path / "run"
@@ -239,3 +242,13 @@ def test_two_processes_equal_one_on_the_joined_batch(tmp_path):
     assert gap.quantile(0.999) < 1e-5
     with pytest.raises(ValueError, match="started with processes 2"):
         resume(folder, pairs=pairs)
+
+
+def test_resuming_keeps_an_edit_of_the_decoding_settings(tmp_path):
+    start(tmp_path, steps=3)
+    settings = json.loads((tmp_path / "config.json").read_bytes())
+    settings["decoding"] |= {"alpha": 1.25, "max_length": 7}
+    (tmp_path / "config.json").write_text(json.dumps(settings))
+    list(resume(tmp_path))
+    loaded = Translator.load(tmp_path)
+    assert (loaded.alpha, loaded.max_length) == (1.25, 7)

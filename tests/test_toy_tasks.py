@@ -5,6 +5,7 @@ import pytest
 from transformer import evaluate, fit, load_task
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "least"), [("copy", 99), ("reverse", 99), ("sort", 99), ("dates", 95)]
 )

@@ -1,38 +1,53 @@
 """`transformer train`."""
 
-import heapq
-import zlib
 from argparse import Namespace
 from pathlib import Path
 
+import torch
+
 from transformer.cli.console import is_leader, say
 from transformer.cli.evaluate import print_scores, score
-from transformer.cli.inputs import open_data
+from transformer.cli.inputs import open_data, open_model
 from transformer.data.tasks import Task
+from transformer.decoding.any_model import device_of
+from transformer.pipeline.checkpoint import Checkpoint
 from transformer.pipeline.fitting import fit
-from transformer.pipeline.run import CHECKPOINT
+from transformer.pipeline.folder import CHECKPOINT
+from transformer.pipeline.pairs import Pairs, count_sources, split
 from transformer.pipeline.translator import Translator
+from transformer.training.precision import bfloat16_pays
 
-OPTIONS = "tokens steps minutes seed batch_tokens accumulate device out resume overwrite".split()
-
-Pairs = list[tuple[str, str]]
+OPTIONS = "tokens verbatim steps minutes seed batch_tokens accumulate precision device".split()
+OPTIONS += ["out", "resume", "overwrite"]
 
 
 def run(arguments: Namespace) -> None:
     """Train, then score the pairs that were held out."""
     options = {name: getattr(arguments, name) for name in OPTIONS}
+    checkpoint = Path(arguments.out).expanduser() / CHECKPOINT
+    # The files are read by the rule of the vocabulary that they will meet.
+    if arguments.model is not None:
+        options["model"] = open_model(Namespace(model=arguments.model, device="cpu"))
+        arguments.verbatim = options["model"].vocabulary.verbatim
+    elif arguments.resume and checkpoint.is_file():
+        arguments.verbatim = Checkpoint.load(checkpoint, torch.device("cpu")).vocabulary.verbatim
+
     data = open_data(arguments)
     if isinstance(data, Task):
         pairs, validation, measure = data.train, data.validation, data.measure
-        if not arguments.resume and arguments.tokens in (None, data.tokens):
+        new = not arguments.resume and arguments.model is None
+        if new and arguments.tokens in (None, data.tokens):
             options |= {"tokens": data.tokens, "target_tokens": data.target_tokens}
     else:
         (pairs, validation), measure = hold_out(data, arguments.hold_out), "bleu"
+        if arguments.hold_out == 0:
+            options["hold_out"] = 0
 
-    checkpoint = Path(arguments.out).expanduser() / CHECKPOINT
     before = None if arguments.resume else _written(checkpoint)
     try:
         translator = fit(pairs, validation=validation or None, **options)
+        if translator.history.verdict == "interrupted":  # as `fit` has it in a notebook
+            raise KeyboardInterrupt
     except KeyboardInterrupt:
         if _written(checkpoint) == before:
             raise KeyboardInterrupt("nothing was written yet") from None
@@ -41,22 +56,25 @@ def run(arguments: Namespace) -> None:
             f"to go on from the checkpoint in {arguments.out}, repeat the command with {how}"
         ) from None
 
+    trained = len(pairs) if validation else len(pairs) - len(translator.history.held_out)
+    validation = validation or translator.history.held_out
     held = f"{len(validation):,} more were" if validation else "none were"
-    say(f"saved {arguments.out}, trained on {len(pairs):,} pairs; {held} held out for validation")
+    say(f"saved {arguments.out}, trained on {trained:,} pairs; {held} held out for validation")
+    device = device_of(translator.model)
+    unasked = arguments.precision is None and not arguments.resume
+    if unasked and device.type == "cpu" and bfloat16_pays(device):
+        say("this processor has bfloat16, so a large model trains faster with --precision bfloat16")
     validation = [pair for pair in validation if _fits(translator, pair[0])]  # fit has warned
     if validation and is_leader():
         print_scores({"split": "validation", **score(translator, validation, measure)})
 
 
-def hold_out(pairs: Pairs, count: int | None) -> tuple[Pairs, Pairs]:
-    """Split off the pairs of `count` sources. A hash picks them, so every run picks the same."""
-    sources = {source for source, _ in pairs}
+def hold_out(pairs: Pairs, count: int | None) -> tuple[list[tuple[str, str]], ...]:
+    """Split off the pairs of `count` sources: by default a twentieth, if there are 1,000."""
+    sources = count_sources(pairs)
     if count is None:
-        count = min(len(sources) // 20, 1000) if len(sources) >= 1000 else 0
-    if count >= len(sources):
-        raise ValueError(f"holding out {count:,} of {len(sources):,} sources leaves none to learn")
-    held = set(heapq.nsmallest(count, sources, key=lambda text: (zlib.crc32(text.encode()), text)))
-    return [p for p in pairs if p[0] not in held], [p for p in pairs if p[0] in held]
+        count = min(sources // 20, 1000) if sources >= 1000 else 0
+    return split(pairs, count)
 
 
 def _written(path: Path) -> int | None:

@@ -1,15 +1,19 @@
 """Writing files so that a crash loses nothing."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 
-def write_atomically(files: Mapping[Path, bytes]) -> None:
-    """Write every file beside its place, and move them in only when all are on the disk."""
+def write_atomically(files: Mapping[Path, bytes], optional: Container[Path] = ()) -> list[Path]:
+    """Write every file beside its place, and move them in only when all are on the disk.
+
+    Windows will not replace a file that another program has open. Such a file is left as it was
+    and returned, if it is `optional`.
+    """
     partials = {path: path.with_name(path.name + ".partial") for path in files}
-    complete = False
+    complete, left = False, []
     try:
         for path, partial in partials.items():
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -19,7 +23,12 @@ def write_atomically(files: Mapping[Path, bytes]) -> None:
                 os.fsync(file.fileno())
         complete = True
         for path, partial in partials.items():
-            partial.replace(path)
+            try:
+                partial.replace(path)
+            except PermissionError:
+                if path not in optional:
+                    raise
+                left.append(path)
     except KeyboardInterrupt:
         for path, partial in partials.items():
             if complete and partial.exists():  # or some files would be new and some old
@@ -31,3 +40,4 @@ def write_atomically(files: Mapping[Path, bytes]) -> None:
         for partial in partials.values():
             with suppress(OSError):
                 partial.unlink()
+    return left

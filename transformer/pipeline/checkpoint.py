@@ -1,6 +1,7 @@
 """A run's whole state in one file, so that it is either all there or not replaced."""
 
-from dataclasses import asdict, dataclass, field
+import copy
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,12 @@ from torch import Tensor
 from transformer.data.description import describe_vocabulary, restore_vocabulary
 from transformer.data.vocabulary import Tokenizer
 from transformer.model.config import Config
+from transformer.model.dropout import Dropout
 from transformer.model.transformer import Transformer
 from transformer.pipeline import storage
+from transformer.pipeline.checks import Check
 from transformer.pipeline.plan import Plan
+from transformer.pipeline.watch import Watch
 from transformer.training.averaging import Average
 from transformer.training.loop import TrainState, adam
 from transformer.training.recipe import TrainConfig
@@ -29,22 +33,51 @@ class Checkpoint:
     origin: dict[str, Any]  # what was asked for, and of which pairs
     average: Average = field(default_factory=Average)
     log: list[list[float]] = field(default_factory=list)  # a row per update: see `log.COLUMNS`
+    watch: Watch = field(default_factory=Watch)
+    best: dict[str, Tensor] = field(default_factory=dict)  # the weights at `watch.best`
 
     @classmethod
     def start(
-        cls, plan: Plan, vocabulary: Tokenizer, origin: dict[str, Any], device: torch.device
+        cls,
+        plan: Plan,
+        vocabulary: Tokenizer,
+        origin: dict[str, Any],
+        device: torch.device,
+        trained: Transformer | None = None,
     ) -> "Checkpoint":
-        """The state before the first update."""
+        """The state before the first update: of a new model, or of a copy of a `trained` one."""
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(plan.seed)
-            model = Transformer(plan.config).to(device)
+            model = (Transformer(plan.config) if trained is None else copy.deepcopy(trained)).to(
+                device
+            )
         state = TrainState(adam(model, plan.recipe.weight_decay))
-        return cls(plan, vocabulary, model, state, origin)
+        self = cls(plan, vocabulary, model, state, origin, watch=Watch(dropout=plan.config.dropout))
+        self.set_dropout(plan.config.dropout)
+        return self
+
+    def set_dropout(self, rate: float) -> None:
+        """Change the model's rate of dropout, in its config and wherever that rate is used."""
+        for module in self.model.modules():
+            if isinstance(module, Dropout) and module.rate == self.model.config.dropout:
+                module.rate = rate
+        self.model.config = replace(self.model.config, dropout=rate)
+
+    def follow_watch(self) -> None:
+        """Give the model the dropout that has been found necessary, unless a rate was asked for."""
+        if self.plan.check_every and "dropout" not in self.origin["settings"]:
+            self.set_dropout(self.watch.dropout)
+
+    def weights(self) -> dict[str, Tensor]:
+        """A copy of the model's weights as they are now."""
+        weights = storage.weights_of(self.model)
+        return {name: weight.detach().to("cpu", copy=True) for name, weight in weights.items()}
 
     def pack(self) -> bytes:
         """The checkpoint's file."""
         tensors = {f"model/{name}": w for name, w in storage.weights_of(self.model).items()}
         tensors |= {f"average/{name}": mean for name, mean in self.average.mean.items()}
+        tensors |= {f"best/{name}": weight for name, weight in self.best.items()}
         for name, parameter in self.model.named_parameters():
             for kind, value in self.state.optimizer.state.get(parameter, {}).items():
                 tensors[f"adam/{name}/{kind}"] = value
@@ -55,6 +88,8 @@ class Checkpoint:
             "step": self.state.step,
             "seconds": self.state.seconds,
             "averaged": self.average.count,
+            "watch": asdict(self.watch),
+            "frozen": [name for name, p in self.model.named_parameters() if not p.requires_grad],
         }
         notes["vocabulary"], subwords = describe_vocabulary(self.vocabulary)
         if subwords:
@@ -78,10 +113,16 @@ class Checkpoint:
             self.state.step, self.state.seconds = notes["step"], notes["seconds"]
             self.average = Average(under("average/"), notes["averaged"])
             self.log = tensors["log"].tolist()
+            if watch := notes.get("watch"):
+                checks = [Check.restore(row) for row in watch["checks"]]
+                self.watch, self.best = Watch(**(watch | {"checks": checks})), under("best/")
+                self.follow_watch()
         except (KeyError, TypeError) as error:
             raise ValueError(f"{path} is damaged, or from a newer release ({error!r})") from error
         storage.load_weights(self.model, under("model/"), path)
         for name, parameter in self.model.named_parameters():
+            if name in notes.get("frozen", ()):
+                parameter.requires_grad_(False)
             moments = {kind: t.to(device) for kind, t in under(f"adam/{name}/").items()}
             self.state.optimizer.state[parameter] = moments
         return self

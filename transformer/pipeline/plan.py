@@ -1,23 +1,22 @@
-"""Choosing a vocabulary, a model size and a recipe that suit some pairs and a budget."""
+"""Choosing a model size and a recipe that suit some pairs and a budget, or the lack of one."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from transformer.common.checks import check_choice, check_count
-from transformer.data.batching import Batches
-from transformer.data.subwords import Subwords
-from transformer.data.vocabulary import Tokenizer, Vocabulary
+from transformer.data.batching import MAX_TOKENS, Batches, check_batch_tokens
 from transformer.model.config import Config
+from transformer.pipeline.tokens import TOKENS as TOKENS
+from transformer.pipeline.tokens import learn_vocabulary as learn_vocabulary
 from transformer.training import processes
 from transformer.training.recipe import TrainConfig
 
-Pairs = Sequence[tuple[str, str]]
-
-TOKENS = ("chars", "words", "bpe")
 MODEL_SETTINGS = [field.name for field in fields(Config) if field.name != "vocab_size"]
 RECIPE_SETTINGS = [field.name for field in fields(TrainConfig)]
-OTHER_SETTINGS = ["tokens", "target_tokens", "vocab_size", "batch_tokens", "average", "seed"]
+TOKEN_SETTINGS = ["tokens", "target_tokens", "vocab_size", "verbatim"]
+OTHER_SETTINGS = ["batch_tokens", "mix_lengths", "hold_out", "average", "seed"]
+# These give the run's length, or are shares of it and so need it beforehand.
+FIX_THE_LENGTH = {"steps", "minutes", "average", "warmup_share", "decay", "consistency_from"}
 
 # What two laptop cores manage, roughly. It only sizes a timed run, and is not measured so that
 # the same call plans the same model on every machine.
@@ -40,44 +39,57 @@ class Plan:
     batch_tokens: int
     average: int  # the final weights are the mean of this many snapshots, 1% of the run apart
     seed: int
+    mix_lengths: bool = False
+    hold_out: int = 0  # sources, taken from the pairs
+    check_every: int = 0  # updates. If not 0, a `Watch` ends the run, and `recipe.steps` is its cap
+    late_smoothing: bool = False  # whether label smoothing waits for dropout
 
 
-def check_settings(settings: dict[str, Any]) -> None:
+def check_settings(settings: dict[str, Any], trained: bool) -> None:
     """Refuse unknown names and a bad recipe before any slow work."""
     for name in settings:
-        check_choice("setting", name, OTHER_SETTINGS + MODEL_SETTINGS + RECIPE_SETTINGS)
+        known = TOKEN_SETTINGS + OTHER_SETTINGS + MODEL_SETTINGS + RECIPE_SETTINGS
+        check_choice("setting", name, known)
+        if trained and name != "dropout" and name in TOKEN_SETTINGS + MODEL_SETTINGS:
+            raise ValueError(f"{name} cannot be set: a given model keeps its shape and vocabulary")
     TrainConfig(**_among(settings, RECIPE_SETTINGS))
-    for name, least in (("vocab_size", 5), ("batch_tokens", 1), ("average", 1), ("seed", 0)):
+    check_batch_tokens(settings.get("batch_tokens", 1))
+    for name, least in (("vocab_size", 5), ("hold_out", 0), ("average", 1), ("seed", 0)):
         check_count(name, settings.get(name, least), least)
     for name, most in (("average", 100), ("seed", 2**64 - 1)):
         if settings.get(name, 0) > most:
             raise ValueError(f"{name} must be at most {most}, not {settings[name]}")
+    for name in ("verbatim", "mix_lengths"):
+        if not isinstance(settings.get(name, False), bool):
+            raise ValueError(f"{name} must be True or False, not {settings[name]!r}")
 
 
-def learn_vocabulary(pairs: Pairs, settings: dict[str, Any]) -> Tokenizer:
-    """Sub-words for plenty of sentences and characters for the rest, unless `tokens` says."""
-    words = sum(len(source.split()) for source, _ in pairs)
-    sentences = len(pairs) >= 1000 and words >= 6 * len(pairs)
-    tokens = settings.get("tokens", "bpe" if sentences else "chars")
-    target = settings.get("target_tokens", tokens)
-    check_choice("tokens", tokens, TOKENS)
-    check_choice("target_tokens", target, ["bpe"] if tokens == "bpe" else TOKENS[:2])
-    if tokens != "bpe":
-        return Vocabulary.learn(pairs, tokens, target, settings.get("vocab_size", 32_000))
-    characters = len({c for pair in pairs for text in pair for c in text})
-    size = max(min(words // 80, 8000), 300, 2 * characters)  # so that each piece is seen often
-    return Subwords.learn(pairs, settings.get("vocab_size", size))
+def sources_to_hold_out(sources: int, settings: dict[str, Any], validation: bool) -> int:
+    """A tenth of a few hundred, a twentieth of thousands, at most 500; with a budget, none."""
+    if validation and settings.get("hold_out"):
+        raise ValueError("give validation pairs or hold_out, not both")
+    wanted = not validation and sources >= 200 and not FIX_THE_LENGTH & settings.keys()
+    count = min(max(min(sources // 10, 100), sources // 20), 500)
+    return settings.get("hold_out", count if wanted else 0)
 
 
-def make_plan(batches: Batches, vocab_size: int, settings: dict[str, Any]) -> Plan:
-    """Fill in whatever `settings` leaves open."""
+def make_plan(
+    batches: Batches, vocab_size: int, settings: dict[str, Any], trained: Config | None = None
+) -> Plan:
+    """Fill in whatever `settings` leaves open, for a new model or for one that is `trained`."""
     recipe, model = _among(settings, RECIPE_SETTINGS), _among(settings, MODEL_SETTINGS)
+    watched = not FIX_THE_LENGTH & settings.keys()
     epoch = int(batches.target_lengths.sum())
     sentences = vocab_size > 500 and epoch > 100_000
     large = sentences or epoch > 300_000
     batch_tokens = settings.get("batch_tokens", 1024 if large else 512)
     step_tokens = min(batch_tokens, epoch) * recipe.get("accumulate", 1) * processes.count()
-    if "steps" not in recipe and "minutes" not in recipe:
+    check_every = 0 if not watched else 25 if trained and epoch < 15_000 else 100
+    if watched:
+        steps = (25 if sentences else 8) * epoch // step_tokens
+        cap = max(steps, (50 if large else 80) * check_every) + recipe.get("warmup", 0)
+        recipe["steps"] = min(cap // check_every * check_every, 100_000)
+    elif "steps" not in recipe and "minutes" not in recipe:
         epochs = 20 if sentences else 4 if large else 0
         recipe["steps"] = min(max(epochs * epoch // step_tokens, 1000), 100_000)
 
@@ -89,18 +101,23 @@ def make_plan(batches: Batches, vocab_size: int, settings: dict[str, Any]) -> Pl
         return recipe["minutes"] * MULTIPLY_ADDS_A_MINUTE / (per_token + 1e6)
 
     affordable = [size for least, size in SIZES if budget(size) >= least]
-    size = SENTENCE_SIZE if sentences else affordable[-1]
-    # Dropout slows learning, so it pays only once the pairs are seen many times.
-    epochs_seen = budget(size) / epoch
-    dropout = 0.0 if epochs_seen < 8 else 0.1 if epochs_seen < 25 or not sentences else 0.2
-    config = Config(vocab_size, **{"n_heads": 4, "dropout": dropout, **size, **model})
+    size = SENTENCE_SIZE if sentences else SIZES[0][1] if watched and not large else affordable[-1]
+    if trained:
+        config = replace(trained, **model)
+        # A few pairs should nudge what the model knows; many may rework it.
+        rate = min(max(epoch / 150_000, 0.2), 0.6) * 0.3 / config.d_model
+    else:
+        shape = _watched_shape(batches, sentences) if watched else {}
+        # Dropout slows learning, so it pays only once the pairs are seen many times.
+        passes = 0 if watched else budget(size) / epoch  # a watched run adds it when it is needed
+        dropout = 0.0 if passes < 8 else 0.1 if passes < 25 or not sentences else 0.2
+        config = Config(vocab_size, **{"n_heads": 4, "dropout": dropout, **size, **shape, **model})
+        rate = (0.2 if watched and not large else 0.3) / config.d_model
 
-    defaults: dict[str, Any] = {
-        "peak_rate": 0.3 / config.d_model,
-        "decay": "linear",
-        "clip_norm": 1.0,
-    }
-    if "warmup" not in recipe:
+    defaults: dict[str, Any] = {"peak_rate": rate, "decay": "linear", "clip_norm": 1.0}
+    if watched:
+        defaults |= {"decay": "none", "warmup": (3 if large else 1) * check_every}
+    elif "warmup" not in recipe:
         defaults["warmup_share"] = 0.12
     return Plan(
         config,
@@ -108,7 +125,18 @@ def make_plan(batches: Batches, vocab_size: int, settings: dict[str, Any]) -> Pl
         batch_tokens,
         settings.get("average", 1),
         settings.get("seed", 0),
+        settings.get("mix_lengths", bool(watched or trained) and not sentences),
+        check_every=check_every,
+        late_smoothing=watched and not sentences and "smoothing" not in settings,
     )
+
+
+def _watched_shape(batches: Batches, sentences: bool) -> dict[str, Any]:
+    """Two departures from the paper, with which small tasks leave their plateau far sooner."""
+    shape: dict[str, Any] = {"norm_position": "pre"}
+    if not sentences and max(batches.source_lengths.mean(), batches.target_lengths.mean()) <= 50:
+        shape |= {"positions": "learned", "max_positions": MAX_TOKENS + 1}
+    return shape
 
 
 def _among(settings: dict[str, Any], names: list[str]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The three figures that keep coming back: a labelled matrix, a loss curve, and seeds."""
 
 from collections.abc import Mapping, Sequence
+from typing import Protocol, runtime_checkable
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -10,6 +11,20 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from transformer.show.style import COLORS
+
+
+@runtime_checkable
+class Curves(Protocol):
+    """What `plot_loss` needs of a translator's `history`."""
+
+    @property
+    def losses(self) -> Sequence[float]: ...
+    @property
+    def validation_steps(self) -> Sequence[int]: ...
+    @property
+    def validation_losses(self) -> Sequence[float]: ...
+    @property
+    def validation_exact(self) -> Sequence[float]: ...
 
 
 def heatmap(
@@ -93,7 +108,7 @@ def heatmap(
 
 
 def plot_loss(
-    losses: Tensor | ArrayLike,
+    losses: Tensor | ArrayLike | Curves,
     steps: Tensor | ArrayLike | None = None,
     *,
     ax: Axes | None = None,
@@ -104,10 +119,18 @@ def plot_loss(
     """Draw the loss of each update faintly, with its moving average on top, and return the axes.
 
     Args:
+        losses: Numbers, or a translator's `history`. That adds the held-out pairs' loss and, on
+            an axis to the right, the share of them that are right.
         steps: The update that each loss belongs to. By default 1, 2, 3 and so on.
         label: The curve's name in the legend. To compare runs, call again with the same `ax`.
         window: How many neighbouring losses are averaged. By default a fortieth of them.
     """
+    if losses is None:
+        raise ValueError("there are no losses; only a translator fresh from fit has a history")
+    if isinstance(losses, Curves):
+        training = "training loss" if label is None else label
+        ax = plot_loss(losses.losses, steps, ax=ax, label=training, color=color, window=window)
+        return _add_held_out(ax, losses, label) if losses.validation_steps else ax
     y = _array(losses)
     x = np.arange(1, y.size + 1) if steps is None else _array(steps)
     if y.ndim != 1 or y.size == 0 or x.shape != y.shape:
@@ -125,6 +148,26 @@ def plot_loss(
     if label:
         for text in ax.legend().get_texts():
             text.set_parse_math(False)
+    return ax
+
+
+def _add_held_out(ax: Axes, history: Curves, label: str | None) -> Axes:
+    """A run with a `label` is one of several, so it keeps to one colour and to the losses."""
+    steps, losses = history.validation_steps, history.validation_losses
+    if label is not None:
+        ax.plot(steps, losses, "--", color=ax.lines[-1].get_color(), label=f"{label}, held out")
+        lines = ax.get_legend_handles_labels()[0]
+    else:
+        ax.plot(steps, losses, "o-", markersize=3, color=COLORS["red"], label="held-out loss")
+        right, name = ax.twinx(), "held-out pairs right (%)"
+        right.plot(steps, history.validation_exact, "--", color=COLORS["green"], label=name)
+        right.set(ylabel=name, ylim=(0, 102))
+        right.spines["right"].set_visible(True)
+        lines = [*ax.get_legend_handles_labels()[0], *right.lines]
+    ax.set_ylim(bottom=0)
+    above = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 2 if label else 3}
+    for text in ax.legend(handles=lines, frameon=False, columnspacing=1, **above).get_texts():
+        text.set_parse_math(False)
     return ax
 
 

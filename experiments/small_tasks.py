@@ -1,0 +1,107 @@
+"""Tasks of the kinds that people bring to `fit`. Each gives training pairs and test pairs."""
+
+import itertools
+import random
+import re
+import string
+from collections.abc import Callable
+from functools import cache
+
+from transformer import load_task
+
+Pairs = list[tuple[str, str]]
+Split = tuple[Pairs, Pairs]
+TEST = 1000  # pairs, whose sources are not among the training pairs
+
+
+def drawn(count: int, draw: Callable[[random.Random], tuple[str, str]]) -> Split:
+    """Draw pairs until there are enough different sources."""
+    rng, pairs = random.Random(0), dict[str, str]()
+    while len(pairs) < count + TEST:
+        pairs.setdefault(*draw(rng))
+    rows = rng.sample(list(pairs.items()), len(pairs))  # the common ones were drawn first
+    return rows[:count], rows[count:]
+
+
+def addition(rng: random.Random) -> tuple[str, str]:
+    """417+85 is 502."""
+    a, b = rng.randrange(1000), rng.randrange(1000)
+    return f"{a}+{b}", str(a + b)
+
+
+def multiplication(rng: random.Random) -> tuple[str, str]:
+    """4170*8 is 33360."""
+    a, b = rng.randrange(10_000), rng.randrange(2, 10)
+    return f"{a}*{b}", str(a * b)
+
+
+def plural(rng: random.Random) -> tuple[str, str]:
+    """The spelling rules of the English plural, on any word: city is cities, box is boxes."""
+    word = rng.choice(_words())
+    if re.search("[^aeiou]y$", word):
+        return word, word[:-1] + "ies"
+    return word, word + ("es" if re.search("(s|x|z|ch|sh)$", word) else "s")
+
+
+def pig_latin(rng: random.Random) -> tuple[str, str]:
+    """The first consonants move to the end: string is ingstray."""
+    word = rng.choice(_words())
+    return word, re.sub("^([^aeiou]*)(.*)", r"\2\1ay", word)
+
+
+def commands(rng: random.Random) -> tuple[str, str]:
+    """`blink red twice after spin` is `SPIN RED BLINK RED BLINK`."""
+
+    def order() -> tuple[str, list[str]]:
+        verb = rng.choice(["blink", "spin", "beep", "wave"])
+        colour = rng.choice(["", "red", "green", "blue"])
+        manner = rng.choice(["", "slowly", "briefly"])
+        times = rng.choice(["", "twice", "thrice"])
+        acts = [colour.upper(), verb.upper()]
+        acts = {"": acts, "slowly": ["WAIT", *acts], "briefly": [*acts, "STOP"]}[manner]
+        return f"{verb} {colour} {manner} {times}", acts * {"": 1, "twice": 2, "thrice": 3}[times]
+
+    (first, a), (second, b), link = order(), order(), rng.choice(["then", "after"])
+    acts = a + b if link == "then" else b + a
+    return " ".join(f"{first} {link} {second}".split()), " ".join(filter(None, acts))
+
+
+def passive(rng: random.Random) -> tuple[str, str]:
+    """`the old cats follow a fox` is `a fox is followed by the old cats`."""
+
+    def phrase() -> tuple[str, bool]:
+        many = rng.random() < 0.5
+        words = [rng.choice(["the", "some", "two"] if many else ["the", "one", "that"])]
+        words += rng.sample(["old", "small", "grey", "quiet", "clever", "wet"], rng.randrange(3))
+        noun = rng.choice("cat dog bird goat farmer pilot doctor baker horse sailor".split())
+        return " ".join([*words, noun + "s" * many]), many
+
+    (doer, doers), (done, dones) = phrase(), phrase()
+    verb = rng.choice(["follow", "help", "call", "paint", "greet", "visit"])
+    active = f"{doer} {verb}{'' if doers else 's'} {done}"
+    return active, f"{done} {'are' if dones else 'is'} {verb}ed by {doer}"
+
+
+def noise(rng: random.Random) -> tuple[str, str]:
+    """Six random letters, and four others that have nothing to do with them."""
+    letters = "".join(rng.choices(string.ascii_lowercase, k=10))
+    return letters[:6], letters[6:]
+
+
+def built_in(name: str) -> Split:
+    """One of `load_task`'s."""
+    task = load_task(name)
+    return task.train, task.test
+
+
+def sounds(count: int, split: str = "test") -> Split:
+    """Words of the CMU Pronouncing Dictionary, each with its first pronunciation."""
+    task, rng = load_task("pronounce"), random.Random(0)
+    train, test = (list(dict(rows[::-1]).items()) for rows in (task.train, getattr(task, split)))
+    return rng.sample(train, count), rng.sample(test, TEST)
+
+
+@cache
+def _words() -> list[str]:
+    words = (word for word, _ in load_task("pronounce").train)
+    return [word for word, _ in itertools.groupby(words) if re.fullmatch("[a-z]{3,9}", word)]
