@@ -18,13 +18,13 @@ TASKS: dict[str, Callable[[], tasks.Split]] = {
     "sounds, 500": partial(tasks.sounds, 500),
     "sounds, 4,000": partial(tasks.sounds, 4000),
     "sounds, 100,000": partial(tasks.sounds, 100_000),
-    "multiplication": partial(tasks.drawn, 10_000, tasks.multiplication),
-    "pig Latin": partial(tasks.drawn, 3000, tasks.pig_latin),
-    "passive": partial(tasks.drawn, 5000, tasks.passive),
+    "Roman numerals": partial(tasks.drawn, 2000, tasks.roman),
+    "shorthand": partial(tasks.drawn, 3000, tasks.shorthand),
+    "questions": partial(tasks.drawn, 5000, tasks.question),
     "random targets": partial(tasks.drawn, 20_000, tasks.noise),
     "word list": partial(tasks.drawn, 1000, tasks.noise),
 }
-KEPT_ASIDE = ["multiplication", "pig Latin", "passive"]  # first run when the defaults were fixed
+KEPT_ASIDE = ["Roman numerals", "shorthand", "questions"]  # written after the defaults were fixed
 SEEDS = 3
 
 # By hand: a budget, with a linear decay, for one seed. Each starts from what did best in trials.
@@ -38,9 +38,9 @@ BY_HAND: dict[str, dict[str, Any]] = {
     "sounds, 500": {"steps": 2500, "dropout": 0.3, "peak_rate": 0.005},
     "sounds, 4,000": {"steps": 5000, "dropout": 0.15, "peak_rate": 0.006},
     "sounds, 100,000": {"steps": 6000, "d_model": 96, "d_ff": 256, "batch_tokens": 1024},
-    "multiplication": {"steps": 2500, "scale_embeddings": False, "smoothing": 0.0},
-    "pig Latin": {"steps": 1500, "dropout": 0.1},
-    "passive": {"steps": 1200},
+    "Roman numerals": {"steps": 1200, "scale_embeddings": False},
+    "shorthand": {"steps": 1500, "scale_embeddings": False},
+    "questions": {"steps": 800, "scale_embeddings": False},
 }
 
 

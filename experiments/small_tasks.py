@@ -29,10 +29,13 @@ def addition(rng: random.Random) -> tuple[str, str]:
     return f"{a}+{b}", str(a + b)
 
 
-def multiplication(rng: random.Random) -> tuple[str, str]:
-    """4170*8 is 33360."""
-    a, b = rng.randrange(10_000), rng.randrange(2, 10)
-    return f"{a}*{b}", str(a * b)
+def roman(rng: random.Random) -> tuple[str, str]:
+    """1984 is MCMLXXXIV."""
+    number, numeral = str(rng.randrange(1, 4000)), ""
+    for digit, letters in zip(number.zfill(4), ["M--", "CDM", "XLC", "IVX"], strict=True):
+        pattern = ",0,00,000,01,1,10,100,1000,02".split(",")[int(digit)]
+        numeral += "".join(letters[int(place)] for place in pattern)
+    return number, numeral
 
 
 def plural(rng: random.Random) -> tuple[str, str]:
@@ -43,10 +46,10 @@ def plural(rng: random.Random) -> tuple[str, str]:
     return word, word + ("es" if re.search("(s|x|z|ch|sh)$", word) else "s")
 
 
-def pig_latin(rng: random.Random) -> tuple[str, str]:
-    """The first consonants move to the end: string is ingstray."""
+def shorthand(rng: random.Random) -> tuple[str, str]:
+    """The vowels go, and the first letter comes again at the end: string is strng-s."""
     word = rng.choice(_words())
-    return word, re.sub("^([^aeiou]*)(.*)", r"\2\1ay", word)
+    return word, f"{re.sub('[aeiou]', '', word)}-{word[0]}"
 
 
 def commands(rng: random.Random) -> tuple[str, str]:
@@ -66,8 +69,8 @@ def commands(rng: random.Random) -> tuple[str, str]:
     return " ".join(f"{first} {link} {second}".split()), " ".join(filter(None, acts))
 
 
-def passive(rng: random.Random) -> tuple[str, str]:
-    """`the old cats follow a fox` is `a fox is followed by the old cats`."""
+def question(rng: random.Random) -> tuple[str, str]:
+    """`the old cats follow one fox` is `do the old cats follow one fox ?`."""
 
     def phrase() -> tuple[str, bool]:
         many = rng.random() < 0.5
@@ -76,10 +79,10 @@ def passive(rng: random.Random) -> tuple[str, str]:
         noun = rng.choice("cat dog bird goat farmer pilot doctor baker horse sailor".split())
         return " ".join([*words, noun + "s" * many]), many
 
-    (doer, doers), (done, dones) = phrase(), phrase()
+    (doer, many), (done, _) = phrase(), phrase()
     verb = rng.choice(["follow", "help", "call", "paint", "greet", "visit"])
-    active = f"{doer} {verb}{'' if doers else 's'} {done}"
-    return active, f"{done} {'are' if dones else 'is'} {verb}ed by {doer}"
+    statement = f"{doer} {verb}{'' if many else 's'} {done}"
+    return statement, f"{'do' if many else 'does'} {doer} {verb} {done} ?"
 
 
 def noise(rng: random.Random) -> tuple[str, str]:
