@@ -1,5 +1,6 @@
 """The rules that a page of the book keeps, checked on its stored file without running it."""
 
+import ast
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -29,6 +30,7 @@ def problems(page: Path) -> list[str]:
     found = list(_link_problems(page))
     if page.suffix == ".ipynb":
         found += _notebook_problems(page)
+        found += _check_problems(page)
     return found
 
 
@@ -62,6 +64,52 @@ def _notebook_problems(page: Path) -> Iterator[str]:
     solutions = sum(_is_solution(cell) for _, cell in code)
     if page.name[0].isdigit() and solutions not in (2, 3):
         yield f"{solutions} folded solutions, where a chapter has two or three"
+    for number, cell in code:
+        if _is_solution(cell) and cell.outputs:  # JupyterLab unfolds an output when it is made
+            yield f"cell {number}: a solution with an output, which Run All would show"
+        if "set_grad_enabled" in cell.source:
+            yield f"cell {number}: switches gradients for the whole kernel; use torch.no_grad()"
+
+
+def _check_problems(page: Path) -> Iterator[str]:
+    """Every assertion is folded, inside a `holds` that quotes the page."""
+    cells = nbformat.read(page, as_version=4).cells
+    prose = _letters(" ".join(cell.source for cell in cells if cell.cell_type == "markdown"))
+    for number, cell in enumerate(cells, start=1):
+        if cell.cell_type != "code":
+            continue
+        nodes, checked = list(ast.walk(ast.parse(cell.source))), set[ast.AST]()
+        for node in nodes:
+            if (sentence := _quoted(node)) is None:
+                continue
+            checked |= (inside := set(ast.walk(node)))
+            if _letters(sentence) not in prose:
+                yield f"cell {number}: checks a sentence that the page does not have: {sentence}"
+            if not any(map(_asserts, inside)):
+                yield f"cell {number}: `holds` without an assertion: {sentence}"
+        if any(_asserts(node) and node not in checked for node in nodes):
+            yield f"cell {number}: an assertion outside `with holds(...)`"
+        if checked and not cell.metadata.get("jupyter", {}).get("source_hidden"):
+            yield f"cell {number}: a check that is not folded"
+
+
+def _quoted(node: ast.AST) -> str | None:
+    """The sentence, if this is `with holds("sentence"):`."""
+    for item in getattr(node, "items", []):
+        match item.context_expr:
+            case ast.Call(func=ast.Name(id="holds"), args=[ast.Constant(value=str(sentence))]):
+                return sentence
+    return None
+
+
+def _asserts(node: ast.AST) -> bool:
+    called = ast.unparse(node.func).split(".")[-1] if isinstance(node, ast.Call) else ""
+    return isinstance(node, ast.Assert) or called.startswith("assert_")
+
+
+def _letters(text: str) -> str:
+    """Without markup, spaces, capitals or the addresses of links."""
+    return re.sub(r"\]\([^)]*\)|[\W_]", "", text).lower()
 
 
 def _is_solution(cell: NotebookNode) -> bool:

@@ -90,6 +90,9 @@ def main(arguments: list[str] | None = None) -> None:
             runner(notebook, path.parent).execute()
         except CellExecutionError as error:
             sys.exit(f"{error}\n{path} is unchanged, because a cell failed")
+        outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+        if said := "".join(output.text for output in outputs if output.get("name") == "stderr"):
+            sys.exit(f"{said}\n{path} is unchanged, because a cell wrote to standard error")
         store(notebook, path)
 
 

@@ -17,7 +17,7 @@ class Embeddings(nn.Module):
         root = config.d_model**0.5
 
         def matrix() -> nn.Parameter:
-            # Rows of length about 1, so that the first logits are about 1 and not in the tens.
+            # Random rows, each of length about 1.
             return nn.Parameter(torch.randn(config.vocab_size, config.d_model) / root)
 
         self.source = matrix()

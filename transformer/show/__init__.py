@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from transformer.show.checks import holds
     from transformer.show.plots import heatmap, plot_loss, plot_seeds
     from transformer.show.results import load_results
     from transformer.show.source import show_source
@@ -17,6 +18,7 @@ __all__ = [
     "COLORS",
     "AttentionView",
     "heatmap",
+    "holds",
     "load_results",
     "plot_loss",
     "plot_seeds",
@@ -28,6 +30,7 @@ _MODULES = {
     "COLORS": "style",
     "AttentionView": "viewer",
     "heatmap": "plots",
+    "holds": "checks",
     "load_results": "results",
     "plot_loss": "plots",
     "plot_seeds": "plots",
