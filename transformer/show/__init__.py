@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from transformer.show.checks import holds
+    from transformer.show.diagrams import diagram
     from transformer.show.plots import heatmap, plot_loss, plot_seeds
     from transformer.show.results import load_results
     from transformer.show.source import show_source
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 __all__ = [
     "COLORS",
     "AttentionView",
+    "diagram",
     "heatmap",
     "holds",
     "load_results",
@@ -29,6 +31,7 @@ __all__ = [
 _MODULES = {
     "COLORS": "style",
     "AttentionView": "viewer",
+    "diagram": "diagrams",
     "heatmap": "plots",
     "holds": "checks",
     "load_results": "results",
