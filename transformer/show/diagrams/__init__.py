@@ -1,27 +1,44 @@
-"""The book's diagrams, drawn as SVG."""
+"""The book's diagrams. Each is a short function that draws on a `Canvas`."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+
+from transformer.show.diagrams import attention, layers, learning, whole
+from transformer.show.diagrams.canvas import Canvas
+
+DRAWINGS: dict[str, Callable[[], Canvas]] = {
+    "model": whole.model,
+    "map": whole.small_map,
+    "encoder_decoder": whole.encoder_decoder,
+    "attention": attention.attention,
+    "split_heads": attention.split_heads,
+    "multi_head": attention.multi_head,
+    "padding_mask": attention.padding,
+    "causal_mask": attention.causal,
+    "cross_attention": attention.cross_attention,
+    "cache": attention.cache,
+    "feed_forward": layers.feed_forward,
+    "residual": layers.residual,
+    "tying": layers.tying,
+    "rotation": layers.rotation,
+    "broadcasting": learning.broadcasting,
+    "chain_rule": learning.chain_rule,
+    "shift": learning.shift,
+    "training_loop": learning.training_loop,
+}
 
 
-@dataclass(frozen=True, repr=False)
-class Diagram:
-    """A drawing that a notebook shows, and its description in words."""
+def diagram(name: str, lit: str | None = None) -> Canvas:
+    """One of the book's diagrams, such as "model" or "attention", for a notebook to show.
 
-    description: str
-    svg: str
-
-    def _repr_svg_(self) -> str:
-        return self.svg
-
-    def __repr__(self) -> str:
-        return f"Diagram: {self.description}"
-
-
-def diagram(name: str, lit: str | None = None) -> Diagram:
-    """One of the book's diagrams."""
-    words = name if lit is None else f"{name}, {lit}"
-    return Diagram(
-        words,
-        '<svg xmlns="http://www.w3.org/2000/svg" width="360" height="40">'
-        f'<desc>{words}</desc><text x="10" y="24">{words}</text></svg>',
-    )
+    `diagram("map", lit="feed_forward")` is a small map of the model with one part lit. The
+    result's `svg()` is the text of an .svg file. An unknown name's error lists the known ones.
+    """
+    if name not in DRAWINGS:
+        raise ValueError(f"unknown diagram {name!r}: choose from {', '.join(DRAWINGS)}")
+    if lit is None:
+        return DRAWINGS[name]()
+    if name != "map":
+        raise ValueError(f"only the diagram 'map' takes lit, and this is {name!r}")
+    if lit not in whole.PARTS:
+        raise ValueError(f"unknown part {lit!r} to light: choose from {', '.join(whole.PARTS)}")
+    return whole.small_map(lit)

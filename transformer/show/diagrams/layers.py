@@ -1,0 +1,130 @@
+"""Diagrams of the parts around attention: feed-forward, residuals, embeddings and positions."""
+
+import math
+
+from transformer.show.diagrams.canvas import Box, Canvas, Point
+from transformer.show.diagrams.example import WORDS
+
+
+def feed_forward() -> Canvas:
+    c = Canvas(
+        320,
+        "The feed-forward block. Each token of 'he ate an apple' goes up its own lane: widened "
+        "from 512 numbers to 2048, passed through a ReLU that zeroes the negative ones, and "
+        "narrowed to 512. Every lane uses the same two matrices, and nothing crosses between them.",
+    )
+    signs = ["+--+-+-+", "-+-++--+", "--+-+-+-", "++--+-+-"]  # only an illustration
+    for index, word in enumerate(WORDS):
+        x = 132 + 64 * index
+        c.text(x, 16, word)
+        for narrow, wide, name in [(64, 118, "W_{1}"), (236, 182, "W_{2}")]:
+            corners = [(x - 7, narrow), (x + 7, narrow), (x + 28, wide), (x - 28, wide)]
+            c.shape(*corners, role="grey", tint=0.18)
+            c.text(x, (narrow + 2 * wide) / 3, name)
+        rows = [(56, [0.5] * 2), (126, [0.5] * 8), (244, [0.5] * 2)]
+        rows.append((174, [0.5 * (sign == "+") for sign in signs[index]]))
+        first, hidden, last, kept = (
+            c.grid(x, y, [[""] * len(tints)], (7, 16), "blue", [tints]) for y, tints in rows
+        )
+        c.chain(Box(x, 16, 0, 20), first)
+        c.chain(hidden, kept)
+        c.chain(last, Box(x, 274, 0, 0))
+    for y, width in [(56, 512), (126, 2048), (174, 2048), (244, 512)]:
+        c.note(10, y, f"{width} wide", "start")
+    for y, step in [(91, "widen"), (150, "ReLU"), (209, "narrow")]:
+        c.text(10, y, step, "start", "bold")
+    c.note(180, 298, "Every token meets the same W_{1} and W_{2}, alone.\nWhite cells are zeros.")
+    return c
+
+
+def residual() -> Canvas:
+    c = Canvas(
+        310,
+        "Two ways to wrap a sub-layer. In both, x goes straight up and the sub-layer's output is "
+        "added to it. Post-norm, the paper's way, puts LayerNorm on the straight path, after the "
+        "sum. Pre-norm puts it on the branch, before the sub-layer, and leaves the path clear.",
+    )
+    for x, title, formula in [
+        (50, "Post-norm (the paper)", "Norm(x + Sublayer(x))"),
+        (218, "Pre-norm", "x + Sublayer(Norm(x))"),
+    ]:
+        c.text(x + 44, 292, title, look="bold")
+        c.note(x + 44, 274, formula)
+        c.text(x, 16, "x", look="bold")
+        plus, sublayer = c.plus(x, 176), c.box(x + 70, 136, 88, 28, "sub-layer")
+        c.arrow((x, 28), plus.bottom(), role="blue", weight=3.5)
+        c.arrow(sublayer.top(), (x + 70, 176), plus.right())
+        if title == "Pre-norm":
+            first, last = c.box(x + 70, 86, 88, 24, "LayerNorm", tint=0, look="bold"), plus
+            c.chain(first, sublayer)
+        else:
+            first, last = sublayer, c.box(x, 220, 88, 24, "LayerNorm", tint=0, look="bold")
+            c.arrow(plus.top(), last.bottom(), role="blue", weight=3.5)
+        c.arrow((x, 50), (x + 70, 50), first.bottom())
+        c.arrow(last.top(), (x, 258), role="blue", weight=3.5)
+    return c
+
+
+def tying() -> Canvas:
+    c = Canvas(
+        330,
+        "One table, with a row for each token, is used three times. At the bottom, source tokens "
+        "and target tokens each look up their rows. At the top, the decoder's output is multiplied "
+        "with every row, which gives a logit for every token.",
+    )
+    tokens = ["he", "ate", "…", "er", "aß", "einen"]
+    tints = [[0.5 if token in ("ate", "aß") else 0.12] * 4 for token in tokens]
+    table = c.grid(80, 176, [[""] * 4] * 6, (15, 17), "blue", tints, tokens)
+    c.text(88, 288, "one table,\nvocab × 512", look="bold")
+    stacks = []
+    for x, role, token in [(182, "encoder", "ate"), (302, "decoder", "aß")]:
+        c.text(x, 16, token)
+        lookup = c.box(x, 66, 92, 36, "look up\nits row", "blue")
+        stacks.append(c.box(x, 160, 92, 44, role, role, 0.35))
+        c.chain(Box(x, 16, 0, 20), lookup, stacks[-1])
+        c.note(x + 6, 122, "512", "start")
+    c.arrow(stacks[0].right(), stacks[1].left(), role="encoder", weight=2.4)
+    scores = c.box(270, 246, 156, 36, "dot product\nwith every row", "blue")
+    c.chain(stacks[1], scores, Box(302, 306, 0, 36))
+    c.note(308, 204, "512", "start")
+    c.text(302, 306, "a logit for\nevery token")
+    for path in [
+        [table.bottom(-10), (70, 66), (136, 66)],
+        [table.bottom(10), (90, 102), (274, 102), (274, 84)],
+        [table.top(), (80, 246), scores.left()],
+    ]:
+        c.arrow(*path, role="blue", weight=1.8, dashed=True)
+    return c
+
+
+def rotation() -> Canvas:
+    c = Canvas(
+        250,
+        "One sine and cosine pair, drawn as a hand that turns by 1 radian for each position. At "
+        "position 1 its tip is 0.84 across and 0.54 up. Moving on by two positions is the same "
+        "turn wherever the hand starts: from 0 to 2, or from 3 to 5.",
+    )
+
+    def on_dial(x: float, angle: float, radius: float = 64) -> Point:
+        return x + radius * math.sin(angle), 130 + radius * math.cos(angle)
+
+    for x, title in [(90, "A position is a hand"), (270, "A step is a turn")]:
+        c.text(x, 234, title, look="bold")
+        c.box(x, 130, 128, 128, "", "grey", 0.05, corner=64)
+        for position in range(6):
+            c.line(on_dial(x, position, 60), on_dial(x, position, 68))
+            c.text(*on_dial(x, position, 78), str(position))
+    across, up = tip = on_dial(90, 1)
+    c.line((90, 194), (90, 130), (154, 130), role="grey")
+    c.line((90, up), tip, (across, 130), dashed=True)
+    c.arrow((90, 130), tip, role="blue", weight=2.4)
+    c.text(116, 120, "sin")
+    c.text(85, 148, "cos", "end")
+    c.note(90, 22, f"(sin 1, cos 1)\n= ({math.sin(1):.2f}, {math.cos(1):.2f})")
+    for start in (0, 3):
+        c.line((270, 130), on_dial(270, start), role="blue", dashed=True)
+        c.arrow((270, 130), on_dial(270, start + 2), role="blue", weight=2.4)
+        c.arrow(*(on_dial(270, start + step / 8, 46) for step in range(17)))
+        c.text(*on_dial(270, start + 1, 26), "+2")
+    c.note(270, 22, "0 to 2 and 3 to 5:\nthe same turn")
+    return c
