@@ -45,6 +45,9 @@ def attention() -> Canvas:
     steps.append(table(116, 510, 4, "weights"))
     average = c.box(170, 578, 272, 36, "weighted average of the values\nweights @ V")
     c.chain(*steps, average, table(170, 646, 2, "output"))
+    c.note(152, 295, "a column per key", "start")
+    c.note(152, 487, "a row sums to 1", "start")
+    c.note(260, 42, "Follow the\nrow of “ate”.", "start")
     c.arrow(made[2].top(), average.bottom(108), role="value", weight=2.4)
     return c
 
@@ -110,7 +113,7 @@ def _mask(c: Canvas, x: float, y: float, mask: torch.Tensor, tokens: Sequence[st
     rows = mask.tolist()
     marks = [["✓" if seen else "×" for seen in row] for row in rows]
     tints = [[0.35 if seen else 0 for seen in row] for row in rows]
-    grid = c.grid(x, y, marks, (47, 26), "grey", tints, tokens)
+    grid = c.grid(x, y, marks, (47, 26), "blue", tints, tokens)
     c.grid(x, y - 83, [tokens], (47, 22), "key")
     c.text(grid.left()[0] - 5, y - 83, "key", "end", "bold")
     c.text(grid.left()[0] - 5, y + 76, "query", "end", "bold")
@@ -129,10 +132,10 @@ def padding() -> Canvas:
     row = padding_mask(torch.tensor([[4, 5, END, PAD, PAD]]))[0, 0]
     given = c.grid(196, 22, [tokens], (47, 22), labels=["tokens"])
     tints = [[0.35 * seen for seen in row[0].tolist()]]
-    mask = c.grid(196, 78, row.tolist(), (47, 22), "grey", tints, ["mask"])
+    mask = c.grid(196, 78, row.tolist(), (47, 22), "blue", tints, ["mask"])
     c.chain(given, mask, Box(196, 139, 0, 22))
     c.note(188, 50, "is it a real token?", "end")
-    c.note(188, 108, "one row for every query", "end")
+    c.note(188, 108, "every query uses this row", "end")
     _mask(c, 196, 222, row.expand(5, 5), tokens)
     return c
 
@@ -188,8 +191,8 @@ def cache() -> Canvas:
         "key and a value. Its key and value join those kept from the three earlier steps, and its "
         "one query attends to all four.",
     )
-    c.box(136, 200, 256, 108, "", "grey", 0.04, dashed=True, corner=8)
-    c.text(16, 240, "the cache", "start", "bold")
+    c.box(136, 203, 256, 114, "", "grey", 0.04, dashed=True, corner=8)
+    c.text(16, 247, "the cache", "start", "bold")
     c.text(206, 16, TARGET[3], look="bold")
     c.note(178, 16, "only the newest token:", "end")
     c.line((206, 28), (206, 46), (120, 46), (308, 46))

@@ -13,7 +13,7 @@ from html import escape
 from transformer.show.style import COLORS
 
 WIDTH = 360
-_ZOOM = 1.2  # where the page has room
+_ZOOM = 1.1  # where the page has room
 _MUTED = "#57606A"  # the palette's grey is too pale for small text
 
 Point = tuple[float, float]

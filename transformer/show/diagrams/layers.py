@@ -75,18 +75,18 @@ def tying() -> Canvas:
     tokens = ["he", "ate", "…", "er", "aß", "einen"]
     tints = [[0.5 if token in ("ate", "aß") else 0.12] * 4 for token in tokens]
     table = c.grid(80, 176, [[""] * 4] * 6, (15, 17), "blue", tints, tokens)
-    c.text(88, 288, "one table,\nvocab × 512", look="bold")
+    c.text(92, 284, "one table, vocab × 512,\nused three times", look="bold")
     stacks = []
     for x, role, token in [(182, "encoder", "ate"), (302, "decoder", "aß")]:
         c.text(x, 16, token)
         lookup = c.box(x, 66, 92, 36, "look up\nits row", "blue")
         stacks.append(c.box(x, 160, 92, 44, role, role, 0.35))
         c.chain(Box(x, 16, 0, 20), lookup, stacks[-1])
-        c.note(x + 6, 122, "512", "start")
+        c.note(x - 6, 120, "512 wide", "end")
     c.arrow(stacks[0].right(), stacks[1].left(), role="encoder", weight=2.4)
     scores = c.box(270, 246, 156, 36, "dot product\nwith every row", "blue")
     c.chain(stacks[1], scores, Box(302, 306, 0, 36))
-    c.note(308, 204, "512", "start")
+    c.note(296, 204, "512 wide", "end")
     c.text(302, 306, "a logit for\nevery token")
     for path in [
         [table.bottom(-10), (70, 66), (136, 66)],

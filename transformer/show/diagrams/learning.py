@@ -11,10 +11,10 @@ def broadcasting() -> Canvas:
         "repeated for each row. When a column of shape (2, 1) is added, it is repeated for each "
         "column. Both results have shape (2, 3).",
     )
-    table, cell = [[1, 2, 3], [4, 5, 6]], (30, 26)
+    table, cell = [[1, 2, 3], [4, 5, 6]], (32, 26)
     for y, title, shape, small in [
         (200, "A row is repeated downward", "(3,)", [[10, 20, 30]]),
-        (76, "A column is repeated across", "(2, 1)", [[10], [20]]),
+        (76, "A column is repeated across", "(2, 1)", [[100], [200]]),
     ]:
         height, width = len(small), len(small[0])
         full = [[small[i % height][j % width] for j in range(3)] for i in range(2)]
@@ -35,21 +35,21 @@ def broadcasting() -> Canvas:
 def chain_rule() -> Canvas:
     c = Canvas(
         330,
-        "The chain rule. Going up, w = 3 is doubled to a guess of 6, which is 2 above the wanted "
-        "4, and that error is squared to a loss of 4. Coming down, the three steps' slopes, 4, 1 "
-        "and 2, multiply to 8: the slope of the loss with respect to w.",
+        "The chain rule. Going up, w = 1 is doubled to a guess of 2, which is 6 below the wanted "
+        "8, and that error is squared to a loss of 36. Coming down, the three steps' slopes, -12, "
+        "1 and 2, multiply to -24: the slope of the loss with respect to w.",
     )
     c.text(80, 312, "forward: values", look="bold")
     c.text(272, 312, "backward: slopes", look="bold")
-    values = ["w = 3", "guess = 6", "error = 2", "loss = 4"]
-    slopes = ["gradient of w = 8", "4", "4", "1"]
+    values = ["w = 1", "guess = 2", "error = −6", "loss = 36"]
+    slopes = ["gradient of w = −24", "−12", "−12", "start with 1"]
     up = [c.box(80, 30 + 82 * i, 104, 28, words) for i, words in enumerate(values)]
     down = [c.box(272, 30 + 82 * i, 136, 28, words, "blue") for i, words in enumerate(slopes)]
     c.chain(*up)
     c.arrow(up[-1].right(), down[-1].left(), role="blue", weight=1.8, dashed=True)
-    for i, (step, slope) in enumerate([("times 2", 2), ("minus 4", 1), ("squared", 4)]):
+    for i, (step, slope) in enumerate([("times 2", 2), ("minus 8", 1), ("squared", "−12")]):
         c.text(72, 71 + 82 * i, step, "end")
-        c.note(176, 71 + 82 * i, f"this step's slope is {slope}")
+        c.note(90, 71 + 82 * i, f"this step's slope is {slope}", "start")
         c.arrow(down[i + 1].bottom(), down[i].top(), role="blue", weight=1.8, dashed=True)
         c.text(282, 71 + 82 * i, f"× {slope}", "start", "bold")
     return c

@@ -1,0 +1,120 @@
+"""The book's diagrams: what a notebook stores, what they say, and how they lie in Chromium."""
+
+import itertools
+from xml.etree import ElementTree
+
+import pytest
+import torch
+from IPython.core.formatters import DisplayFormatter
+
+from transformer import END, PAD, causal_mask, padding_mask
+from transformer.show import diagram
+from transformer.show.diagrams import DRAWINGS
+from transformer.show.diagrams.whole import PARTS
+
+EVERY = [(name, None) for name in DRAWINGS] + [("map", part) for part in PARTS]
+
+
+def texts(name, lit=None):
+    return ElementTree.fromstring(diagram(name, lit).svg()).findall("{*}text")
+
+
+def in_reading_order(name):
+    placed = sorted(texts(name), key=lambda text: (float(text.get("y")), float(text.get("x"))))
+    return [text.text for text in placed]
+
+
+@pytest.mark.parametrize(("name", "lit"), EVERY)
+def test_a_notebook_stores_a_drawing_and_one_line_that_describes_it(name, lit):
+    data, _ = DisplayFormatter().format(diagram(name, lit))
+    assert set(data) == {"image/svg+xml", "text/plain"}
+    root = ElementTree.fromstring(data["image/svg+xml"])
+    assert root.tag == "{http://www.w3.org/2000/svg}svg"
+    description = root.findtext("{*}desc")
+    assert len(description) > 100 and "\n" not in description
+    assert data["text/plain"] == f"Diagram: {description}"
+
+
+@pytest.mark.parametrize(
+    ("name", "lit", "message"),
+    [
+        ("encoder", None, "unknown diagram 'encoder': choose from model, map, "),
+        ("map", "heads", "unknown part 'heads' to light: choose from embeddings, "),
+        ("model", "norm", "only the diagram 'map' takes lit"),
+    ],
+)
+def test_a_wrong_name_is_answered_with_the_right_ones(name, lit, message):
+    with pytest.raises(ValueError, match=message):
+        diagram(name, lit)
+
+
+@pytest.mark.parametrize(
+    ("lit", "boxes"),
+    [
+        ("embeddings", ["embeddings"] * 2),
+        ("positions", ["+ positions"] * 2),
+        ("attention", ["self-attention", "masked attention", "cross-attention"]),
+        ("self_attention", ["self-attention"]),
+        ("masked_attention", ["masked attention"]),
+        ("cross_attention", ["cross-attention"]),
+        ("feed_forward", ["feed-forward"] * 2),
+        ("norm", ["add & norm"] * 5),
+        ("output", ["next token"]),
+    ],
+)
+def test_the_map_marks_what_is_lit_by_more_than_colour(lit, boxes):
+    bold = [text.text for text in texts("map", lit) if text.get("font-weight")]
+    assert bold == [*boxes, PARTS[lit]]
+
+
+@pytest.mark.parametrize(
+    ("name", "mask"),
+    [
+        ("causal_mask", causal_mask(5)),
+        ("padding_mask", padding_mask(torch.tensor([[4, 5, END, PAD, PAD]])).expand(1, 1, 5, 5)),
+    ],
+)
+def test_the_masks_drawn_are_the_packages(name, mask):
+    drawn = [mark == "✓" for mark in in_reading_order(name) if mark in ("✓", "×")]
+    assert drawn == mask.flatten().tolist()
+
+
+def test_the_heads_are_split_as_the_calls_drawn_would_split_them():
+    words = in_reading_order("split_heads")
+    assert [word for word in words if word[0] == "."] == [
+        ".transpose(1, 2)",
+        ".unflatten(-1, (2, -1))",
+    ]
+    [heads] = torch.arange(8).reshape(1, 2, 4).unflatten(-1, (2, -1)).transpose(1, 2)
+    top = [int(word) for word in words if word.isdigit()][:8]
+    assert top == torch.cat(list(heads), dim=1).flatten().tolist()  # the heads lie side by side
+
+
+def test_the_chain_rule_ends_at_pytorchs_gradient():
+    w = torch.tensor(1.0, requires_grad=True)
+    (loss := (2 * w - 8) ** 2).backward()
+    words = {word.replace("−", "-") for word in in_reading_order("chain_rule")}
+    assert {"w = 1", f"loss = {loss.item():g}", f"gradient of w = {w.grad.item():g}"} <= words
+
+
+@pytest.mark.slow
+def test_words_neither_overlap_nor_leave_the_picture(browser):
+    page = browser.new_page()
+    page.set_content("".join(diagram(name, lit).svg() for name, lit in EVERY))
+    pictures = page.locator("svg").evaluate_all(
+        """all => all.map(svg => [...svg.querySelectorAll('text')].map(text => {
+          const { x, y, width, height } = text.getBBox();
+          return [text.textContent, x, y, x + width, y + height];
+        }))"""
+    )
+    page.close()
+    faults = []
+    for (name, lit), words in zip(EVERY, pictures, strict=True):
+        for word, left, top, right, bottom in words:
+            if min(left, top) < 0 or right > 360 or bottom > diagram(name, lit).height:
+                faults.append((name, word))
+        for a, b in itertools.combinations(words, 2):
+            across, down = min(a[3], b[3]) - max(a[1], b[1]), min(a[4], b[4]) - max(a[2], b[2])
+            if across > 0 and down > 4:  # a line's box is taller than its letters
+                faults.append((name, a[0], b[0]))
+    assert faults == []
