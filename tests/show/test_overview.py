@@ -39,6 +39,18 @@ def test_a_weight_is_drawn_where_its_two_tokens_meet():
     assert dark == [("Äpfel", "ate")]
 
 
+def test_the_decoders_columns_are_the_tokens_that_it_reads():
+    maps = {"decoder.0.self": np.eye(3)[None]}  # each position looks at its own input
+    view = AttentionView(maps, SOURCE, ["one", "two", "end"], decoder_inputs=["go", "1", "2"])
+    figure = view.figure()
+    texts = boxes(figure)
+    middle = {text: box.get_points().mean(axis=0).astype(int) for text, box in texts}
+    red = np.asarray(figure.canvas.buffer_rgba())[::-1, :, 0]
+    pairs = itertools.product(view.target_tokens, view.decoder_inputs)
+    dark = [(q, k) for q, k in pairs if red[middle[q][1], middle[k][0]] < 128]
+    assert dark == [("one", "go"), ("two", "1"), ("end", "2")]
+
+
 def test_every_head_is_drawn_in_order_on_one_scale():
     random = np.random.default_rng(0)
     shapes = {"encoder.{}.self": (3, 3), "decoder.{}.self": (4, 4), "decoder.{}.cross": (4, 3)}
@@ -61,7 +73,7 @@ def test_every_head_is_drawn_in_order_on_one_scale():
 )
 def test_labels_neither_overlap_nor_leave_the_picture(source, target):
     maps = {f"decoder.{n}.cross": np.zeros((2, len(target), len(source))) for n in range(2)}
-    figure = AttentionView(maps, source, target).figure()
+    figure = AttentionView(maps, source, target, decoder_inputs=target).figure()
     texts = boxes(figure)
     for text, box in texts:
         assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max), text

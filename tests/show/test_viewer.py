@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from transformer import Config, Transformer, Translator, Vocabulary
 from transformer.show import AttentionView
 
 SOURCE = ["he", "ate", "an", "apple"]
@@ -97,6 +98,37 @@ def test_the_view_keeps_its_own_copy():
 def test_bad_input_is_named(maps, source, message):
     with pytest.raises(ValueError, match=message):
         AttentionView(maps, source)
+
+
+def test_the_decoder_reads_as_many_tokens_as_it_predicts():
+    with pytest.raises(ValueError, match="decoder_inputs has 4 tokens, but target_tokens has 5"):
+        AttentionView(MAPS, SOURCE, TARGET, decoder_inputs=TARGET[1:])
+
+
+@pytest.fixture
+def looks_for_b():
+    """The view of a decoder whose one head looks at the token "b", wherever it can see one."""
+
+    class LooksForB(torch.nn.Module):
+        def forward(self, query, key):
+            return (50.0 * (read[0] == vocabulary.encode("b")[0])).expand(*query.shape[:-1], -1)
+
+    vocabulary, read = Vocabulary("abc"), []
+    model = Transformer(Config(len(vocabulary), d_model=8, n_heads=1, n_layers=1, d_ff=8))
+    model.register_forward_pre_hook(lambda _, ids: read.append(ids[1]))
+    model.decoder.layers[0].self_attention.heads.score = LooksForB()
+    return Translator(model, vocabulary).attention("ab", target="abc")
+
+
+def test_a_translators_keys_are_labelled_with_the_tokens_that_they_hold(looks_for_b):
+    [weights] = looks_for_b.maps["decoder.0.self"]
+    assert looks_for_b.decoder_inputs == ["<s>", *"abc"]
+    found = [
+        (looks_for_b.target_tokens[q], looks_for_b.decoder_inputs[k])
+        for q, k in np.argwhere(weights > 0.99)
+    ]
+    # The first position sees only the start, and the one that predicts "b" cannot see it yet.
+    assert found == [("a", "<s>"), ("c", "b"), ("</s>", "b")]
 
 
 def test_repr_is_stable():
@@ -200,6 +232,17 @@ def test_pointing_shows_the_weights_of_each_kind(visit):
         token(page, "keys", 1).hover()
         assert shown(page, "queries") == written(weights[:, 1])
         assert links(page) == {(q, k) for q, k in strong if k == 1}
+
+
+@pytest.mark.slow
+def test_on_a_phone_the_decoders_two_sides_are_told_apart(visit, looks_for_b):
+    page = visit(looks_for_b, width=375)
+    choose(page, "Decoder self-attention")
+    token(page, "queries", 2).click()
+    assert page.get_by_role("status").inner_text() == "c attends most to b 1.00"
+    sides = page.locator(".sides span").all_text_contents()
+    assert sides == ["Queries (token to predict)", "Keys (decoder's input)"]
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
 
 
 @pytest.mark.slow

@@ -172,8 +172,9 @@ class Translator:
     ) -> "AttentionView":
         """Every head's weights as the model translates a text, or as it reads a given `target`.
 
-        The view can be shown or saved. A target position is labelled with the token that it
-        predicts. The text and the target may have 400 tokens each.
+        The view can be shown or saved. The decoder's queries are labelled with the tokens that
+        they predict, and its keys with the tokens that it reads, from the start token on. The text
+        and the target may have 400 tokens each.
         """
         from transformer.show.viewer import AttentionView
 
@@ -193,7 +194,8 @@ class Translator:
         named = {re.sub(r"_attention\..*", "", name): weights for name, weights in maps.items()}
         if not maps or len(named) < len(maps):
             raise ValueError("showing attention needs one MultiHeadAttention in each sub-layer")
-        view = AttentionView(named, self._labels(source), self._labels([*output, END][: len(read)]))
+        wanted, inputs = self._labels([*output, END][: len(read)]), self._labels(read)
+        view = AttentionView(named, self._labels(source), wanted, decoder_inputs=inputs)
         view.translation = target
         return view
 

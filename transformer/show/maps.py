@@ -12,7 +12,7 @@ import torch
 # Each kind of attention: its title, then whose tokens are its queries and its keys.
 KINDS = {
     "encoder.self": ("Encoder self-attention", "source", "source"),
-    "decoder.self": ("Decoder self-attention", "target", "target"),
+    "decoder.self": ("Decoder self-attention", "target", "input"),
     "decoder.cross": ("Cross-attention", "target", "source"),
 }
 

@@ -41,10 +41,7 @@ def draw_overview(kinds: Sequence[Kind]) -> Figure:
     """A block for each kind of attention: a row for each layer, a column for each head."""
     labels, families = _drawable({token for kind in kinds for token in kind.queries + kind.keys})
     font = FontProperties(family=families, size=_TOKEN_POINTS)
-    room = {
-        token: text_to_path.get_text_width_height_descent(label, font, ismath=False)[0] / 72
-        for token, label in labels.items()
-    }
+    room = {token: _width(label, font) for token, label in labels.items()}
     longest = max(max(len(kind.queries), len(kind.keys)) for kind in kinds)
     cell = min(max(_LINE, _SMALLEST_MAP / longest), _LARGEST_MAP / longest)
     left = _MARGIN + 0.3 + max(room.values())
@@ -78,7 +75,7 @@ def _draw_kind(
     left: float,
     top: float,
 ) -> tuple[float, float]:
-    """Draw one block downward from `top`, and return the right and bottom edges of its maps."""
+    """Draw one block downward from `top`, and return its right edge and its maps' bottom edge."""
     width, height = cell * len(kind.keys), cell * len(kind.queries)
     column, row = max(width, 0.55) + _GAP, max(height, 0.55) + _GAP  # a heading needs 0.55
     n_heads = max(map(len, kind.layers.values()))
@@ -90,6 +87,7 @@ def _draw_kind(
         note += f" One token in {every} is labelled."
     axes.text(_MARGIN, top, kind.title, va="top", fontsize=11, weight="bold")
     axes.text(_MARGIN, top + 0.22, note, va="top", fontsize=8)
+    note_right = _MARGIN + _width(note, FontProperties(size=8))
     top += 0.62
 
     for index, (layer, heads) in enumerate(kind.layers.items()):
@@ -116,7 +114,11 @@ def _draw_kind(
         for j in range(0, len(kind.keys), every):
             at = (x + (j + 0.5) * cell, bottom + 0.05)
             axes.text(*at, labels[kind.keys[j]], rotation=90, ha="center", va="top", **token)
-    return left + n_heads * column - _GAP, bottom
+    return max(left + n_heads * column - _GAP, note_right), bottom
+
+
+def _width(text: str, font: FontProperties) -> float:
+    return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72
 
 
 def _drawable(tokens: set[str]) -> tuple[dict[str, str], list[str]]:

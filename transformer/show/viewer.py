@@ -38,10 +38,15 @@ class AttentionView:
     "decoder.N.self" (H, T, T) and "decoder.N.cross" (H, T, S), each with or without a batch axis
     of 1. The tokens label the S source and T target positions. Layers and heads count from 0.
 
+    A decoder's position reads one token and predicts the next. If `target_tokens` are the tokens
+    predicted, pass those read as `decoder_inputs`, from the start token on: they label the keys
+    of the decoder's self-attention.
+
     Attributes:
         maps: The weights by name, as arrays (H, queries, keys).
         source_tokens: The source's labels.
         target_tokens: The target's labels.
+        decoder_inputs: The labels of the decoder's keys: the target's, unless others were given.
         translation: The target as text if `Translator.attention` made the view, or else `None`.
     """
 
@@ -50,28 +55,38 @@ class AttentionView:
         maps: Mapping[str, Any],
         source_tokens: Sequence[str],
         target_tokens: Sequence[str] | None = None,
+        *,
+        decoder_inputs: Sequence[str] | None = None,
     ) -> None:
         if not isinstance(maps, Mapping) or not maps:
             found = "an empty one" if isinstance(maps, Mapping) else f"a {type(maps).__name__}"
             raise ValueError(f"maps must be a dict like {{'encoder.0.self': weights}}, not {found}")
-        tokens = {
-            "source": visible_labels(source_tokens, "source_tokens"),
-            "target": visible_labels(
-                [] if target_tokens is None else target_tokens, "target_tokens"
-            ),
-        }
+        source = visible_labels(source_tokens, "source_tokens")
+        target = visible_labels([] if target_tokens is None else target_tokens, "target_tokens")
+        read, titles = target, {"source": "source", "target": "target", "input": "target"}
+        if decoder_inputs is not None:
+            read = visible_labels(decoder_inputs, "decoder_inputs")
+            titles |= {"target": "token to predict", "input": "decoder's input"}
+            if len(read) != len(target):
+                raise ValueError(
+                    f"decoder_inputs has {len(read)} tokens, but target_tokens has {len(target)}"
+                )
+        tokens = {"source": source, "target": target, "input": read}
         layers: dict[str, dict[int, np.ndarray]] = {kind: {} for kind in KINDS}
-        self.source_tokens, self.target_tokens = tokens["source"], tokens["target"]
+        self.source_tokens, self.target_tokens, self.decoder_inputs = source, target, read
         self.translation: str | None = None
         self.maps: dict[str, np.ndarray] = {}
         for name, weights in maps.items():
             kind, layer = parse_name(name)
-            sides = [(side, len(tokens[side])) for side in KINDS[kind][1:]]
+            sides = [
+                ("source", len(source)) if side == "source" else ("target", len(target))
+                for side in KINDS[kind][1:]
+            ]
             layers[kind][layer] = self.maps[name] = checked_weights(name, weights, sides)
         self._kinds = [
-            Kind(kind, title, q, k, tokens[q], tokens[k], dict(sorted(layers[kind].items())))
+            Kind(kind, title, titles[q], titles[k], tokens[q], tokens[k], in_order)
             for kind, (title, q, k) in KINDS.items()
-            if layers[kind]
+            if (in_order := dict(sorted(layers[kind].items())))
         ]
 
     def html(self) -> str:
