@@ -10,6 +10,12 @@ from tools.store_outputs import ignore_an_old_driver
 ignore_an_old_driver()
 
 
+def pytest_collectstart(collector):
+    """Leave diagrams out of the comparison, as nbval leaves plots: tests/show checks them."""
+    if hasattr(collector, "skip_compare"):
+        collector.skip_compare += ("image/svg+xml",)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
     """Standard error fails `make book`, so it fails here too, even where outputs are ignored."""

@@ -36,7 +36,7 @@ TARGET = torch.tensor([[1, 6, 5, 2], [1, 4, 2, 0]])
 
 def printed():
     """Every function of the package that chapters 1 to 13 print, alone or in its class."""
-    for path in sorted(BOOK.glob("[01]*.ipynb"))[:13]:
+    for path in [*BOOK.glob("0*.ipynb"), *BOOK.glob("1[0-3]*.ipynb")]:
         cells = json.loads(path.read_bytes())["cells"]
         code = "\n".join("".join(c["source"]) for c in cells if c["cell_type"] == "code")
         nodes, names = list(ast.walk(ast.parse(code))), {}

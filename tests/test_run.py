@@ -172,6 +172,14 @@ def test_format_1_still_resumes(tmp_path):
     assert [step.loss for step in run] == pytest.approx(expected["run"][15:], abs=1e-4)
 
 
+def test_format_2_still_resumes_with_its_checks_and_its_best_weights(tmp_path):
+    kept = KEPT.with_name("format_2")
+    expected = json.loads((kept / "expected.json").read_bytes())
+    run = resume(shutil.copytree(kept / "run", tmp_path / "run"), pairs=expected["pairs"])
+    assert run.checkpoint.watch.best == 100 and run.checkpoint.best
+    assert [step.loss for step in islice(run, 5)] == pytest.approx(expected["run"], abs=1e-4)
+
+
 @posix
 @pytest.mark.slow
 def test_ctrl_c_then_a_kill_then_the_same_weights(tmp_path, capsys):

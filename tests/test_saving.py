@@ -14,7 +14,6 @@ from transformer import Batches, Config, Transformer, Translator, Vocabulary, cr
 from transformer.common.writing import write_atomically
 
 KEPT = Path(__file__).parent / "format_1"
-EXPECTED = json.loads((KEPT / "expected.json").read_bytes())
 
 
 def untrained(**changes):
@@ -35,11 +34,14 @@ def edit(folder, change):
 
 
 @pytest.mark.parametrize("kind", ["chars", "words", "bpe"])
-def test_format_1_still_loads(kind):
-    translator, pairs = Translator.load(KEPT / kind), EXPECTED["pairs"]
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_format_still_loads(version, kind):
+    kept = KEPT.with_name(f"format_{version}")
+    expected = json.loads((kept / "expected.json").read_bytes())
+    translator, pairs = Translator.load(kept / kind), expected["pairs"]
     assert translator.translate(source for source, _ in pairs) == [target for _, target in pairs]
     loss = cross_entropy(translator.model, Batches(pairs, translator.vocabulary).epoch())
-    assert loss == pytest.approx(EXPECTED["loss"][kind], abs=1e-4)
+    assert loss == pytest.approx(expected["loss"][kind], abs=1e-4)
 
 
 @pytest.mark.parametrize(

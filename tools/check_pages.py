@@ -50,9 +50,10 @@ def _notebook_problems(page: Path) -> Iterator[str]:
             yield f"cell {number}: not run in order; run `make outputs`"
         if any(output.get("name") == "stderr" for output in cell.outputs):
             yield f"cell {number}: writes to stderr"
-        kinds = [kind for output in cell.outputs for kind in output.get("data", {})]
+        shown = [item for output in cell.outputs for item in output.get("data", {}).items()]
         alt = cell.metadata.get("mystnb", {}).get("image", {}).get("alt")
-        if any(kind.startswith("image/") for kind in kinds) and not alt:
+        # A diagram carries its own description.
+        if not alt and any(kind.startswith("image/") and "<desc>" not in v for kind, v in shown):
             yield f"cell {number}: a figure without alt text"
         tags = cell.metadata.get("tags", [])
         if "nbval-skip" in tags or "NBVAL_SKIP" in cell.source:

@@ -9,7 +9,7 @@ import pytest
 from tools.check_pages import anchor
 
 BOOK = Path(__file__).parents[2] / "book"
-VERDICTS = {"holds", "holds in part", "does not hold", "not testable at this size"}
+VERDICTS = {"holds", "holds in part", "does not hold", "not tested", "not testable at this size"}
 NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 LINES = (BOOK / "claims.md").read_text(encoding="utf-8").splitlines()
 ROWS = [

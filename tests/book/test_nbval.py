@@ -51,7 +51,20 @@ def test_a_chapter_fails_on_a_broken_package(tmp_path, chapter, file, right, wro
         encoding="utf-8",
     )
     assert result.returncode == pytest.ExitCode.TESTS_FAILED, result.stdout
-    assert "Cell outputs differ" in result.stdout or "AssertionError" in result.stdout
+    assert "Cell outputs differ" in result.stdout or "no longer holds" in result.stdout
+
+
+def test_a_failed_check_fails_its_cell_and_the_next_still_runs(book):
+    cells = [
+        new_code_cell(source, execution_count=1)
+        for source in (
+            "from transformer.show import holds\nwith holds('Two is odd'): assert 2 % 2\nx = 1",
+            "with holds('The rest ran'): assert x == 1",
+        )
+    ]
+    nbformat.write(new_notebook(cells=cells, metadata=METADATA), book.folder / "book/index.ipynb")
+    result = book.run(sys.executable, "-m", "pytest", "--nbval", "book", PYTHONPATH=str(ROOT))
+    assert "1 failed, 1 passed" in result.stdout  # even without this book's conftest.py
 
 
 def test_a_warning_fails_a_cell_whose_output_is_ignored_unless_it_is_of_an_old_driver(book):

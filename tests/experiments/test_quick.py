@@ -13,7 +13,7 @@ import pytest
 from experiments import record
 
 KEYS = ["command", "hardware", "versions", "results"]
-SHARED_CODE = {"__init__", "contest", "pronouncing", "record", "toy_runs"}
+SHARED_CODE = {"__init__", "contest", "pronouncing", "record", "small_tasks", "toy_runs"}
 LEFT_OUT = {
     "bert_heads": "it downloads 700 MB",
     "t5": "it needs a download; tests/test_t5.py makes its quick run",

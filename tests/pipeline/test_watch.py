@@ -54,6 +54,11 @@ def test_a_run_that_never_improves_ends_long_before_the_cap():
     assert watched(lambda step: 0.9).end < 2500
 
 
+def test_gains_too_small_to_show_on_the_held_out_pairs_do_not_keep_a_run_going():
+    watch = watched(lambda step: 0.5 if step < 1000 else 0.004 - step / 4_000_000)
+    assert watch.end < 3500 and not watch.capped
+
+
 def test_a_run_that_keeps_improving_is_annealed_by_the_cap():
     watch = watched(lambda step: 0.9 - step / 10_000)
     assert (watch.anneal_from, watch.end, watch.capped) == (6400, 8000, True)

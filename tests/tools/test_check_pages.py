@@ -8,6 +8,7 @@ from tools.check_pages import problems
 
 FIGURE = new_output("display_data", data={"image/png": ""})
 IGNORED = {"tags": ["nbval-ignore-output"]}
+FOLDED = {"jupyter": {"source_hidden": True}}
 SOLUTION = {
     "tags": ["hide-cell"],
     "jupyter": {"source_hidden": True, "outputs_hidden": True},
@@ -32,8 +33,9 @@ def test_a_sound_page_has_no_problems(tmp_path):
     cells = [
         new_markdown_cell(text),
         code(outputs=[FIGURE], metadata={"mystnb": {"image": {"alt": "A dot."}}, **IGNORED}),
-        code("assert x", 2, metadata=SOLUTION),
+        code("with holds('a Title: a, b'):\n    assert x", 2, metadata=SOLUTION),
         code(count=3, metadata=SOLUTION),
+        code(count=4, outputs=[new_output("display_data", data={"image/svg+xml": "<desc>A box"})]),
     ]
     assert check(tmp_path, cells, "01-sound.ipynb") == []
 
@@ -49,6 +51,13 @@ def test_a_sound_page_has_no_problems(tmp_path):
         (code(outputs=[FIGURE]), "without alt text"),
         (code(metadata=IGNORED), "no assertion follows"),
         (code(metadata={"tags": ["nbval-skip"]}), "skipped by nbval"),
+        (code("assert x", metadata=FOLDED), "outside `with holds"),
+        (code("torch.testing.assert_close(x, y)", metadata=FOLDED), "outside `with holds"),
+        (code("with holds('Gone'): assert x", metadata=FOLDED), "that the page does not have"),
+        (code("with holds(''): x == 1", metadata=FOLDED), "without an assertion"),
+        (code("with holds(''): assert x"), "not folded"),
+        (code(outputs=[new_output("stream", text="42")], metadata=SOLUTION), "Run All would show"),
+        (code("torch.set_grad_enabled(False)"), "whole kernel"),
         (new_markdown_cell("see {eq}`one`"), "MyST"),
         (new_markdown_cell("```{note}\nx\n```"), "MyST"),
         (new_markdown_cell("[x](gone.ipynb)"), "no such file"),

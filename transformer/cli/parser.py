@@ -185,7 +185,7 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     add(
         "--tokens",
         choices=TOKENS,
-        help="characters, words or sub-words (default: bpe for plenty of sentences, else chars)",
+        help="characters, words or sub-words (default: to suit the pairs)",
     )
     add(
         "--verbatim",

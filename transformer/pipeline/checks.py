@@ -61,7 +61,11 @@ def improving(checks: list[Check], steps: float) -> bool:
         (min(s.loss for s in scores), min(100 - s.tokens for s in scores))
         for scores in (before, [check.watched for check in checks])
     )
-    return any(new < 0.97 * old for new, old in zip(now, then, strict=True))
+    # Near zero, 3% is nothing that a few hundred held-out pairs could show.
+    least = (0.005, 0.1) if checks[-1].held_out else (0, 0)  # nats, and points
+    return any(
+        old - new > max(0.03 * old, by) for new, old, by in zip(now, then, least, strict=True)
+    )
 
 
 def gap(check: Check) -> float:

@@ -10,7 +10,7 @@ from transformer.decoding.any_model import config_of, device_of
 
 Batch = tuple[Tensor, Tensor]
 
-LOGITS, FEWEST_TOKENS = 3_000_000, 384  # in a piece; smaller ones waste the matrix products
+LOGITS, FEWEST_TOKENS = 3_000_000, 512  # in a piece; smaller ones waste the matrix products
 BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d, nn.SyncBatchNorm)
 
 
