@@ -68,7 +68,7 @@ def uses(pages: list[Path]) -> Iterator[Use]:
                 heading = title or heading
                 if heading == "Going deeper":
                     break
-                for name in _named(text):
+                for name in named(text):
                     lessons.setdefault(name, (page, heading))
                 for call, at in waiting:
                     yield Use(call, page, at, lessons.get(call.rpartition(".")[2]))
@@ -110,8 +110,10 @@ def calls(code: str, imports: dict[str, bool] = USUAL_NAMES) -> Iterator[str]:
 
 
 def _is_pytorch(name: str, call: ast.Call | None) -> bool:
-    if name not in _members() or (name == "train" and call is None):  # `task.train` is data
+    if name not in _members():
         return False
+    if name in ("norm", "train"):  # `self.norm(x)` and `task.train` are the package's own
+        return call is not None and not call.args
     if name not in PYTHON or call is None:
         return True
     # Strings split and lists sort too, but only a tensor is told an axis or a size.
@@ -164,7 +166,7 @@ def _sections(markdown: str) -> list[tuple[str, str]]:
     return list(zip(parts[::2], parts[1::2], strict=True))
 
 
-def _named(text: str) -> Iterator[str]:
+def named(text: str) -> Iterator[str]:
     """Names in backticks that stand alone, after a dot or before a bracket."""
     for span in re.findall(r"`([^`]+)`", text):
         yield from re.findall(r"^\w+$|(?<=\.)\w+|\w+(?=\()", span)

@@ -5,7 +5,7 @@ import pytest
 import torch
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from tools.taught import calls, main_pages, untaught
+from tools.taught import BOOK, calls, main_pages, named, untaught, uses
 
 text, code = new_markdown_cell, new_code_cell
 
@@ -25,6 +25,12 @@ def test_the_book_teaches_each_call_before_it_uses_it():
     pages = main_pages()
     assert [int(page.name[:2]) for page in pages] == list(range(14))
     assert [f"{u.page.name}, cell {u.cell}: {u.call}" for u in untaught(pages)] == []
+
+
+def test_the_notation_page_lists_every_call():
+    listed = set(named((BOOK / "notation.md").read_text(encoding="utf-8")))
+    used = {use.call for use in uses(main_pages())}
+    assert sorted(call for call in used if call.rpartition(".")[2] not in listed) == []
 
 
 @pytest.mark.parametrize(
@@ -75,6 +81,7 @@ def test_imports_in_a_folded_cell_say_what_is_pytorch(tmp_path):
         ("model.eval(); optimiser.zero_grad()", [".eval", ".zero_grad"]),
         ("x.split(2); x.topk(2).values", [".split", ".topk", ".values"]),
         ("text.split(); table.values(); math.log(2); vocabulary.encode(task.train)", []),
+        ("self.norm(x).norm(); model.train()", [".norm", ".train"]),
         ("def f(x: torch.Tensor) -> nn.Module: pass", []),
     ],
 )
