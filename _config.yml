@@ -19,6 +19,7 @@ sphinx:
     - sphinx-mathjax-offline
   local_extensions:
     walkthrough: book/_site
+    cells: book/_site
     downloads: book/_site
   recursive_update: true
   config:
@@ -45,6 +46,8 @@ sphinx:
     html_favicon: book/_site/static/icon.svg
     html_static_path: [book/_site/static]
     html_css_files: [book.css]
+    html_js_files: [fit.js, headings.js]
+    html_scaled_image_link: false  # fit.js enlarges a figure where it stands
     html_theme_options:
       use_download_button: false  # walkthrough.py adds one that takes a single click
       use_fullscreen_button: false

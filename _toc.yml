@@ -4,6 +4,11 @@ parts:
   - caption: Before you start
     chapters:
       - file: book/run-it
+      - file: book/00-primer
+  - caption: Beside the chapters
+    chapters:
+      - file: book/paper
+      - file: book/workbook
   - caption: The model
     numbered: 1
     chapters:

@@ -1,7 +1,8 @@
-"""What a reader takes from the site: the wheel, the notebooks, and copies of them for Colab."""
+"""What a reader takes from the site: the wheel, the notebooks, the workbook, copies for Colab."""
 
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -47,6 +48,9 @@ def write_downloads(app: Sphinx) -> None:
     for folder in downloads, colab:
         shutil.rmtree(folder, ignore_errors=True)
     wheel = build_wheel(downloads)
+    blank = workbook(solved=False)
+    for name, text in (blank | workbook(solved=True)).items():
+        (downloads / name).write_bytes(text.encode())
 
     book = Path(app.srcdir, "book")
     with ZipFile(downloads / "notebooks.zip", "w", ZIP_DEFLATED, strict_timestamps=False) as file:
@@ -54,11 +58,18 @@ def write_downloads(app: Sphinx) -> None:
         for pattern in "*.ipynb", "*.md", "results/*.json":
             for path in sorted(book.glob(pattern)):
                 file.write(path, "notebooks" / path.relative_to(book))
+        for name, text in blank.items():  # the solutions are kept apart
+            file.writestr(f"notebooks/{name}", text)
 
     if published:
         colab.mkdir()
         for path in book.glob("*.ipynb"):
             nbformat.write(for_colab(path, published.url, wheel.name), colab / path.name)
+
+
+def workbook(solved: bool) -> dict[str, str]:
+    """Its files by name. The module is run by itself, since importing it would load PyTorch."""
+    return runpy.run_path(str(ROOT / "transformer/workbook/forms.py"))["files"](solved)
 
 
 def build_wheel(folder: Path) -> Path:
@@ -94,8 +105,8 @@ def for_colab(path: Path, url: str, wheel: str) -> nbformat.NotebookNode:
 
 
 def link_the_files(app: Sphinx, docname: str, source: list[str]) -> None:
-    """On the page "Run it", the name of a download, set as code, becomes a link to it."""
-    if docname == "book/run-it":
+    """On the pages that offer downloads, the name of one, set as code, becomes a link to it."""
+    if docname in ("book/run-it", "book/workbook"):
         for path in Path(app.outdir).glob("downloads/*"):
             link = f'<a href="../downloads/{path.name}" download>{path.name}</a>'
             source[0] = source[0].replace(f"`{path.name}`", link)

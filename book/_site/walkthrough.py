@@ -6,7 +6,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.environment import BuildEnvironment
@@ -55,16 +54,6 @@ def skip_fields(app: Sphinx, what: str, name: str, member: Any, skip: bool, opti
     return skip or (member.__doc__ or "").startswith("Alias for field number")
 
 
-def mark_captions(app: Sphinx, doctree: nodes.document) -> None:
-    """A paragraph right under a figure is its caption if it is in italics or starts "Figure"."""
-    for paragraph in doctree.findall(nodes.paragraph):
-        above = paragraph.previous_sibling()
-        if isinstance(above, nodes.Element) and above.next_node(nodes.image):
-            parts = [type(child) for child in paragraph.children if child.astext()]
-            if parts == [nodes.emphasis] or paragraph.astext().startswith("Figure"):
-                paragraph["classes"].append("figure-note")
-
-
 def drop_thebe(app: Sphinx, page: str, template: str, context: dict, doctree: Any) -> None:
     """Jupyter Book emits the set-up of thebe twice, which is a script error. We don't use it."""
     context["script_files"][:] = [
@@ -96,7 +85,6 @@ def setup(app: Sphinx) -> None:
     app.connect("env-get-outdated", every_page)
     app.connect("source-read", expand_api)
     app.connect("autodoc-skip-member", skip_fields)
-    app.connect("doctree-read", mark_captions)
     app.connect("build-finished", drop_font_preloads)
     # Late, so that the redirect has been written, and the theme has added its scripts.
     app.connect("build-finished", give_the_redirect_an_icon, priority=900)

@@ -56,4 +56,9 @@ def test_make_book_executes_and_offers_the_downloads_in_spite_of_an_old_driver(b
     result = book.run("make", "book", "--assume-old=venv", f"BIN={Path(sys.executable).parent}")
     assert result.returncode == 0, result.stderr
     assert "42420" in book.page() and "stale output" not in book.page()
-    assert sorted(path.suffix for path in book.site.glob("downloads/*")) == [".whl", ".zip"]
+    assert {path.suffix for path in book.site.glob("downloads/*")} == {
+        ".whl",
+        ".zip",
+        ".ipynb",
+        ".py",
+    }

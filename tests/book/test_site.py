@@ -1,10 +1,12 @@
 """The site as a reader gets it: built from the stored outputs, and opened in Chromium."""
 
+import json
 import os
 import re
 import subprocess
 import sys
 import threading
+from contextlib import contextmanager
 from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -17,12 +19,15 @@ from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
 import transformer.show
+from tools.check_pages import problems
+from transformer.workbook import forms
 
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted(path.stem for path in [*ROOT.glob("book/*.ipynb"), *ROOT.glob("book/*.md")])
-PHONE = {"width": 375, "height": 700}
+RELEASED = json.loads(Path(__file__).with_name("released_anchors.json").read_bytes())
+LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 700}
 RAW_MARKUP = re.compile(r"\\[a-zA-Z]{2,}|\\[(\[]|\$\$|\$[^\s$\d][^$\n]*\$|\{\w+\}`|```|:::|\]\(")
 
 # What a reader takes for prose: not code, outputs or typeset maths.
@@ -30,6 +35,20 @@ PROSE = """() => {
   const article = document.querySelector("article.bd-article").cloneNode(true);
   article.querySelectorAll("pre, code, .cell, .sig, mjx-container").forEach(e => e.remove());
   return article.textContent;
+}"""
+
+# The blocks that hold more than they show, by their longest line or their TeX.
+CUT = """selector => [...document.querySelectorAll(selector)]
+  .filter(e => e.scrollWidth > e.clientWidth + 1)
+  .map(e => e.matches("pre") ? e.textContent.split("\\n").sort((a, b) => b.length - a.length)[0]
+                             : MathJax.startup.document.getMathItemsWithin(e)[0].math)"""
+CODE, EQUATIONS = "article pre", "article div.math"
+UNFOLD = "document.querySelectorAll('article details').forEach(d => d.open = true)"
+# Until the maths is typeset, and the page's scripts have answered a change of size.
+SETTLE = """async () => {
+  await window.MathJax?.startup?.promise;
+  await document.fonts.ready;
+  for (let i = 0; i < 3; i++) await new Promise(requestAnimationFrame);
 }"""
 
 expect.set_options(timeout=30_000)
@@ -63,22 +82,57 @@ def address(request, site, served):
     return served if request.param == "http" else f"{site.as_uri()}/"
 
 
-@pytest.fixture
-def page(browser, address):
-    """A tab. Any script error, failed request or request beyond the site fails the test."""
+@contextmanager
+def tab(browser, address):
+    """A tab, and a list of its script errors, failed requests and requests beyond the site."""
     faults = []
 
     def on_request(request):
         if not request.url.startswith((address, "data:", "blob:", "about:")):
             faults.append(f"outside request: {request.url}")
 
-    page = browser.new_page(base_url=address, viewport={"width": 1366, "height": 900})
+    page = browser.new_page(base_url=address, viewport=LAPTOP)
     page.on("request", on_request)
     page.on("pageerror", lambda error: faults.append(f"script error: {error}"))
     page.on("console", lambda m: m.type == "error" and faults.append(f"{m.text} {m.location}"))
-    yield page
-    page.close()
+    with page.context:
+        yield page, faults
+
+
+@pytest.fixture
+def page(browser, address):
+    with tab(browser, address) as (page, faults):
+        yield page
     assert faults == []
+
+
+def cut(page, size, selector):
+    page.set_viewport_size(size)
+    page.evaluate(SETTLE)
+    return page.evaluate(CUT, selector)
+
+
+@cache
+def survey(browser, address, name):
+    """All that the tests ask about a page, from one visit."""
+    with tab(browser, address) as (page, faults):
+        page.goto(f"book/{name}.html")
+        page.evaluate(UNFOLD)
+        # A scroll bar takes this much of a window, except in a browser without one.
+        code = cut(page, LAPTOP | {"width": LAPTOP["width"] - 15}, CODE)
+        equations = cut(page, PHONE, EQUATIONS)
+        untypeset = "article .math:not(:has(mjx-container))"
+        unknown = "mjx-merror, mjx-mtext[style*='color: red']"  # bad TeX, and an undefined command
+        broken = "[...document.images].filter(i => !i.naturalWidth || !i.alt).map(i => i.src)"
+        return {
+            "cut code": code,
+            "cut equations": equations,
+            "bad maths": page.locator(f"{untypeset}, {unknown}").all_text_contents(),
+            "raw markup": RAW_MARKUP.findall(page.evaluate(PROSE)),
+            "bad images": page.evaluate(broken),
+            "width": page.evaluate("document.documentElement.scrollWidth"),
+            "faults": faults,
+        }
 
 
 @cache
@@ -112,14 +166,49 @@ def test_every_page_names_an_icon_of_the_site(site):
 def test_chapters_are_numbered_straight_through_and_can_be_downloaded(site):
     for source in ROOT.glob("book/[0-9]*.ipynb"):
         document = soup(site / "book" / f"{source.stem}.html")
-        assert document.select_one("article h1").text.startswith(f"{int(source.name[:2])}. ")
+        number = re.match(r"(\d+)\. |", document.select_one("article h1").text)[1]
+        assert int(number or 0) == int(source.name[:2])  # the primer, 00, has none
         download = site / "book" / document.select_one("a.btn-download-notebook")["href"]
         assert nbformat.read(download, 4).cells == nbformat.read(source, 4).cells
 
 
+@pytest.mark.parametrize("name", RELEASED)
+def test_a_released_page_keeps_its_address_and_its_anchors(site, name):
+    anchors = {element["id"] for element in soup(site / "book" / f"{name}.html").select("[id]")}
+    assert set(RELEASED[name]) - anchors == set()
+
+
+def offered(site, name):
+    links = soup(site / "book" / f"{name}.html").select("article a[download]")
+    return [site / "book" / link["href"] for link in links]
+
+
+def test_the_workbook_offers_its_blanks_and_its_solutions(site):
+    files = {path.name: path.read_text(encoding="utf-8") for path in offered(site, "workbook")}
+    assert files == forms.files(solved=False) | forms.files(solved=True)
+
+
+def test_the_zip_has_every_page_with_links_that_work_and_no_solutions(site, tmp_path):
+    with ZipFile(site / "downloads/notebooks.zip") as archive:
+        archive.extractall(tmp_path)
+    pages = [path for path in tmp_path.glob("notebooks/*") if path.suffix in (".ipynb", ".md")]
+    assert {path.stem for path in pages} == set(PAGES)
+    assert [p for path in pages for p in problems(path) if p.startswith("link to")] == []
+    for name, text in forms.files(solved=False).items():
+        assert (tmp_path / "notebooks" / name).read_text(encoding="utf-8") == text
+    assert not list(tmp_path.rglob("solutions*"))
+
+
+def test_a_diagram_has_its_description_and_a_caption_but_no_code(site):
+    cell = soup(site / "book/paper.html").select_one(".cell:has(img[src$='.svg'])")
+    assert cell.img["alt"] == transformer.show.diagram("model").description
+    assert not cell.select("details, pre")
+    assert "figure-note" in cell.find_next_sibling()["class"]
+
+
 def test_run_it_offers_the_wheel_and_every_notebook_and_result(site):
-    links = soup(site / "book/run-it.html").select("article a[download]")
-    wheel, notebooks = (site / "book" / link["href"] for link in links)
+    files = {path.suffix: path for path in offered(site, "run-it")}
+    wheel, notebooks = files[".whl"], files[".zip"]
     with ZipFile(wheel) as archive:
         assert "transformer/pretrained/en-de/model.safetensors" in archive.namelist()
     with ZipFile(notebooks) as archive:
@@ -130,7 +219,7 @@ def test_run_it_offers_the_wheel_and_every_notebook_and_result(site):
 
 def test_the_reference_has_every_exported_name(site):
     found = {entry["id"] for entry in soup(site / "book/api.html").select("dt.sig[id]")}
-    for module in transformer, transformer.show:
+    for module in transformer, transformer.show, transformer.workbook:
         names = [name for name in module.__all__ if callable(getattr(module, name))]
         assert names and {f"{module.__name__}.{name}" for name in names} <= found
 
@@ -139,19 +228,48 @@ def test_the_reference_has_every_exported_name(site):
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_page_is_typeset_whole_and_fits_a_phone(page, name):
-    page.set_viewport_size(PHONE)
-    page.goto(f"book/{name}.html")
-    page.evaluate("async () => { await window.MathJax?.startup?.promise }")
+def test_page_is_typeset_whole_and_fits_a_phone(browser, address, name):
+    found = survey(browser, address, name)
+    for kind in "faults", "bad maths", "raw markup", "bad images":
+        assert found[kind] == [], kind
+    assert found["width"] <= PHONE["width"]
 
-    assert page.locator("article .math:not(:has(mjx-container))").all_text_contents() == []
-    unknown = "mjx-merror, mjx-mtext[style*='color: red']"  # bad TeX, and an undefined command
-    assert page.locator(unknown).all_text_contents() == []
-    assert RAW_MARKUP.findall(page.evaluate(PROSE)) == []
-    broken = "[...document.images].filter(i => !i.naturalWidth || !i.alt).map(i => i.src)"
-    assert page.evaluate(broken) == []
-    page.evaluate("document.querySelectorAll('article details').forEach(d => d.open = true)")
+
+@pytest.mark.parametrize("name", PAGES)
+def test_no_code_is_cut_on_a_laptop(browser, served, name):
+    assert survey(browser, served, name)["cut code"] == []
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_no_equation_is_cut_on_a_phone(browser, served, name):
+    assert survey(browser, served, name)["cut equations"] == []
+
+
+@pytest.mark.parametrize("address", ["http"], indirect=True)
+def test_too_long_a_line_or_equation_is_found_to_be_cut(page):
+    page.goto("book/paper.html")
+    page.evaluate(SETTLE)
+    line, tex = "x" * 120, "+".join("x" * 30)
+    code, equation = page.locator(CODE).locator("visible=true").first, page.locator(EQUATIONS).first
+    code.evaluate("(e, line) => e.textContent = line", line)
+    equation.evaluate(r"(e, tex) => { e.textContent = `\\[${tex}\\]`; MathJax.typeset([e]) }", tex)
+    assert cut(page, LAPTOP, CODE) == [line]
+    assert cut(page, PHONE, EQUATIONS) == [tex]
+
+
+@pytest.mark.parametrize("address", ["http"], indirect=True)
+def test_on_a_phone_a_figure_enlarges_and_a_wordy_table_stacks(page):
+    page.set_viewport_size(PHONE)
+    page.goto("book/16-variations.html")
+    picture = page.locator(".picture.shrunk").first
+    picture.locator("img").click()
+    assert picture.locator("img").bounding_box()["width"] > PHONE["width"]
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    picture.get_by_role("button").click()
+    assert picture.locator("img").bounding_box()["width"] < PHONE["width"]
+
+    page.goto("book/claims.html")
+    assert page.locator("article td").first.bounding_box()["width"] > 0.8 * PHONE["width"]
 
 
 def test_the_front_door_leads_to_a_chapter_on_a_phone(page):
@@ -166,14 +284,26 @@ def test_the_front_door_leads_to_a_chapter_on_a_phone(page):
     page.wait_for_url("**/02-attention.html")
 
 
-def test_search_finds_layer_norm(page):
-    page.goto("search.html?q=layer+norm")
-    expect(page.locator("#search-results a[href*='07-residuals-and-norms']").first).to_be_visible()
+@pytest.mark.parametrize(
+    ("query", "first"),
+    [
+        ("Figure 1", "paper.html#figure-1-"),
+        ("section 5.3", "paper.html#section-5-3-"),
+        ("section 3", "paper.html#section-3-model"),
+        ("layer normalization", "07-residuals-and-norms.html#layernorm"),
+        ("layer norm", "07-residuals-and-norms.html#layernorm"),
+        ("ByteNet", "paper.html"),  # in no heading
+    ],
+)
+def test_search_leads_to(page, query, first):
+    page.goto(f"search.html?q={query}")
+    link = page.locator("#search-results li a").first
+    expect(link).to_have_attribute("href", re.compile(re.escape(first)))
 
 
 def test_a_solution_unfolds(page):
     page.goto("book/02-attention.html")
-    solution = page.locator(".tag_hide-cell").first
+    solution = page.locator(".tag_hide-cell", has_text="Show solution").first
     expect(solution.locator(".cell_input")).to_be_hidden()
     solution.get_by_text("Show solution").click()
     expect(solution.locator(".cell_input")).to_be_visible()

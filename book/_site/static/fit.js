@@ -1,0 +1,59 @@
+// Make equations, figures and tables readable on a narrow screen. book.css has the styles.
+
+(() => {
+  const SMALLEST = 0.7; // of an equation's size; one that needs less scrolls instead
+  const SHRUNK = 0.85; // of a figure's width; below this it can be enlarged
+  const WORDY = 45; // characters in a table's cell
+
+  function fitEquations() {
+    const boxes = [...document.querySelectorAll("article div.math")];
+    boxes.forEach((box) => (box.style.fontSize = ""));
+    // Measure them all before changing any, so that the page is laid out once.
+    const shares = boxes.map((box) => box.clientWidth / box.scrollWidth);
+    boxes.forEach((box, i) => {
+      if (shares[i] < 1) box.style.fontSize = `${Math.max(0.98 * shares[i], SMALLEST)}em`;
+    });
+  }
+
+  function frame(image) {
+    const picture = document.createElement("div");
+    const scroller = picture.appendChild(document.createElement("div"));
+    const button = picture.appendChild(document.createElement("button"));
+    picture.className = "picture";
+    button.textContent = "Enlarge";
+    image.replaceWith(picture);
+    scroller.append(image);
+
+    image.onclick = button.onclick = () => {
+      const enlarged = picture.classList.toggle("enlarged");
+      button.textContent = enlarged ? "Fit to the page" : "Enlarge";
+    };
+    const measure = () => {
+      const full = parseFloat(image.style.width) || image.naturalWidth;
+      picture.classList.toggle("shrunk", picture.clientWidth < SHRUNK * full);
+    };
+    image.addEventListener("load", measure);
+    new ResizeObserver(() => requestAnimationFrame(measure)).observe(scroller);
+  }
+
+  function labelCells(table) {
+    const heads = [...table.querySelectorAll("th")].map((head) => head.textContent.trim());
+    const cells = [...table.querySelectorAll("td")];
+    const words = (cell) => cell.textContent.replace(/\\\(.*?\\\)/g, "x").trim(); // maths is short
+    if (heads.length < 3 || !cells.some((cell) => words(cell).length > WORDY)) return;
+    table.classList.add("wordy");
+    for (const cell of cells) {
+      const head = heads[cell.cellIndex];
+      if (cell.cellIndex && head && words(cell)) cell.dataset.label = head.replace(/\\[()]/g, "");
+    }
+  }
+
+  document.addEventListener("DOMContentLoaded", async () => {
+    document.querySelectorAll("article .cell_output > img").forEach(frame);
+    document.querySelectorAll("article table.table").forEach(labelCells);
+    await window.MathJax?.startup?.promise;
+    fitEquations();
+    addEventListener("resize", fitEquations);
+    document.addEventListener("toggle", fitEquations, true); // one in a folded answer had no width
+  });
+})();
