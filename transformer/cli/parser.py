@@ -159,7 +159,7 @@ def _add_data(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("data (give --task, --pairs, or --source and --target)")
     add.add_argument("--task", choices=TASKS, metavar="NAME", help=", ".join(TASKS))
     for flag, metavar, text in [
-        ("--data-dir", "DIR", "a copy of Multi30k (default: TRANSFORMER_DATA_DIR, or a download)"),
+        ("--data-dir", "DIR", "a task's files (default: TRANSFORMER_DATA_DIR, or a download)"),
         ("--pairs", "FILE", "a TSV, CSV, JSON or JSON Lines file, plain or gzipped"),
         (
             "--columns",
@@ -181,6 +181,12 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="continue or fine-tune a copy of this model: a folder, en-de or t5-small "
         "(default: a new model)",
+    )
+    add(
+        "--recipe",
+        metavar="FILE",
+        help="a TOML file of settings as fit takes them, such as d_model = 128; an option that is "
+        "given here overrides it",
     )
     add(
         "--tokens",

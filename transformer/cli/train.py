@@ -1,7 +1,9 @@
 """`transformer train`."""
 
+import tomllib
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -14,16 +16,24 @@ from transformer.pipeline.checkpoint import Checkpoint
 from transformer.pipeline.fitting import fit
 from transformer.pipeline.folder import CHECKPOINT
 from transformer.pipeline.pairs import Pairs, count_sources, split
+from transformer.pipeline.plan import check_settings
 from transformer.pipeline.translator import Translator
 from transformer.training.precision import bfloat16_pays
 
 OPTIONS = "tokens verbatim steps minutes seed batch_tokens accumulate precision device".split()
 OPTIONS += ["out", "resume", "overwrite"]
+BUDGETS = {"steps", "minutes"}
 
 
 def run(arguments: Namespace) -> None:
     """Train, then score the pairs that were held out."""
-    options = {name: getattr(arguments, name) for name in OPTIONS}
+    options = {name: value for name in OPTIONS if (value := getattr(arguments, name)) is not None}
+    if arguments.recipe is not None:
+        recipe = read_recipe(Path(arguments.recipe).expanduser())
+        if options.keys() & BUDGETS:
+            recipe = {name: value for name, value in recipe.items() if name not in BUDGETS}
+        options = recipe | options
+        arguments.verbatim = options.get("verbatim")
     checkpoint = Path(arguments.out).expanduser() / CHECKPOINT
     # The files are read by the rule of the vocabulary that they will meet.
     if arguments.model is not None:
@@ -36,11 +46,13 @@ def run(arguments: Namespace) -> None:
     if isinstance(data, Task):
         pairs, validation, measure = data.train, data.validation, data.measure
         new = not arguments.resume and arguments.model is None
-        if new and arguments.tokens in (None, data.tokens):
-            options |= {"tokens": data.tokens, "target_tokens": data.target_tokens}
+        if new and options.get("tokens") in (None, data.tokens):
+            options = {"tokens": data.tokens, "target_tokens": data.target_tokens} | options
     else:
-        (pairs, validation), measure = hold_out(data, arguments.hold_out), "bleu"
-        if arguments.hold_out == 0:
+        count = options.pop("hold_out", None)
+        count = count if arguments.hold_out is None else arguments.hold_out
+        (pairs, validation), measure = hold_out(data, count), "bleu"
+        if count == 0:
             options["hold_out"] = 0
 
     before = None if arguments.resume else _written(checkpoint)
@@ -67,6 +79,16 @@ def run(arguments: Namespace) -> None:
     validation = [pair for pair in validation if _fits(translator, pair[0])]  # fit has warned
     if validation and is_leader():
         print_scores({"split": "validation", **score(translator, validation, measure)})
+
+
+def read_recipe(path: Path) -> dict[str, Any]:
+    """The settings in a TOML file."""
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        check_settings(settings, trained=False)
+    except ValueError as error:
+        raise ValueError(f"{path} is not a recipe: {error}") from error
+    return settings
 
 
 def hold_out(pairs: Pairs, count: int | None) -> tuple[list[tuple[str, str]], ...]:

@@ -1,18 +1,16 @@
-"""The two public data sets: Multi30k for translation, and the CMU Pronouncing Dictionary."""
+"""Two public data sets: Multi30k for translation, and the CMU Pronouncing Dictionary."""
 
 import gzip
-import hashlib
 import importlib.util
-import os
 import re
 import zlib
 from pathlib import Path
 
 from transformer.common.checks import check_choice
+from transformer.data.downloads import data_file
 
 SPLITS = ("train", "validation", "test")
 
-RETRIES = 3  # after 1, 2 and 3 seconds
 MULTI30K_URL = (
     "https://raw.githubusercontent.com/multi30k/dataset/"
     "a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/raw/"
@@ -29,17 +27,12 @@ MULTI30K_SHA256 = {
 
 
 def multi30k(split: str, data_dir: str | Path | None = None) -> list[tuple[str, str]]:
-    """English and German picture captions, for non-commercial research and education.
-
-    The files come from `data_dir`, else from the folder that TRANSFORMER_DATA_DIR names, else
-    from the user's cache, into which they are downloaded once.
-    """
+    """English and German picture captions, for non-commercial research and education."""
     check_choice("split", split, SPLITS)
-    folder = data_dir or os.environ.get("TRANSFORMER_DATA_DIR")
     sides = []
     for language in ("en", "de"):
         name = f"{MULTI30K_STEMS[split]}.{language}.gz"
-        path = _verify(Path(folder).expanduser() / name) if folder else _download(name)
+        path = data_file("Multi30k", MULTI30K_URL, name, MULTI30K_SHA256[name], data_dir)
         text = gzip.decompress(path.read_bytes()).decode("utf-8")
         # One German training caption holds a tab, and two are only the placeholder "@@".
         sides.append([line.strip() for line in text.replace("\t", " ").rstrip("\n").split("\n")])
@@ -64,32 +57,3 @@ def _split_of(word: str) -> str:
     """Depends on the word alone, so no word changes sides between runs or editions."""
     percentile = zlib.crc32(word.encode("utf-8")) % 100
     return "test" if percentile < 10 else "validation" if percentile < 12 else "train"
-
-
-def _verify(path: Path) -> Path:
-    address = MULTI30K_URL + path.name
-    if not path.is_file():
-        raise FileNotFoundError(f"{path} is missing; it is a part of Multi30k, from {address}")
-    if hashlib.sha256(path.read_bytes()).hexdigest() != MULTI30K_SHA256[path.name]:
-        raise OSError(f"{path} is damaged (wrong checksum); replace it with {address}")
-    return path
-
-
-def _download(name: str) -> Path:
-    import pooch
-
-    path = Path(pooch.os_cache("transformer-walkthrough")) / "multi30k" / name
-    address = MULTI30K_URL + name
-    cache = pooch.Pooch(path.parent, MULTI30K_URL, MULTI30K_SHA256, retry_if_failed=RETRIES)
-    try:  # pooch keeps a good cached file, and replaces a bad one only with a verified download
-        cache.fetch(name)
-    except (OSError, ValueError) as error:
-        state = "is damaged (wrong checksum)" if path.exists() else "is missing"
-        cause = "wrong checksum" if type(error) is ValueError else type(error).__name__
-        if (reply := getattr(error, "response", None)) is not None:
-            cause = f"HTTP status {reply.status_code} {reply.reason}"
-        raise OSError(
-            f"{path} {state}, and downloading {address} failed ({cause}); save the file there, "
-            "or name a folder that has it with --data-dir or TRANSFORMER_DATA_DIR"
-        ) from error
-    return path
