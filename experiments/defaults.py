@@ -44,6 +44,10 @@ BY_HAND: dict[str, dict[str, Any]] = {
 }
 
 
+# With a budget, dropout begins at eight passes. These runs stand on both sides of that.
+DROPOUT_TASK, PASSES, DROPOUTS = "sounds, 4,000", (4, 8, 16, 32), (0.0, 0.1)
+
+
 def run(task: str, quick: bool = False, **settings: Any) -> dict[str, Any]:
     """Train once. A score is the percentage of outputs that are exactly right, with a beam of 4."""
     train, test = TASKS[task]()
@@ -76,6 +80,22 @@ def piece(task: str, quick: bool = False, **settings: Any) -> dict[str, Any]:
     return cached("defaults", [task, settings], partial(run, task, quick, **settings), quick=quick)
 
 
+def dropout_by_passes() -> dict[str, Any]:
+    """Test scores with and without dropout, for each seed, as the budget grows."""
+    train, _ = TASKS[DROPOUT_TASK]()
+    steps_a_pass = sum(len(target.split()) + 1 for _, target in train) // 512
+    return {
+        f"{passes} passes": {
+            f"dropout {dropout}": [
+                piece(DROPOUT_TASK, steps=passes * steps_a_pass, dropout=dropout, seed=seed)["test"]
+                for seed in range(2)
+            ]
+            for dropout in DROPOUTS
+        }
+        for passes in PASSES
+    }
+
+
 def main() -> None:
     quick = argument_parser(__doc__).parse_args().quick
     results: dict[str, Any] = {"kept_aside": KEPT_ASIDE, "defaults": {}, "by_hand": {}}
@@ -86,6 +106,8 @@ def main() -> None:
         if task in BY_HAND:
             settings = SHARED | BY_HAND[task] | ({"steps": 2} if quick else {})
             results["by_hand"][task] = {"settings": settings, **piece(task, quick, **settings)}
+    if not quick:
+        results["dropout"] = {"task": DROPOUT_TASK, **dropout_by_passes()}
     write_results("defaults", "python -m experiments.defaults", results, quick=quick)
 
 

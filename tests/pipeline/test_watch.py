@@ -102,20 +102,23 @@ def hurried(monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("stop", [23, 42, 52, 60])
-def test_a_stopped_run_resumes_to_the_same_weights_from_any_stage(tmp_path, hurried, stop):
+@pytest.mark.parametrize("stage", ["watching", "by heart", "annealing", "ended"])
+def test_a_stopped_run_resumes_to_the_same_weights_from_any_stage(tmp_path, hurried, stage):
     pairs, settings = REVERSE[:40], TINY | {"hold_out": 15, "peak_rate": 0.03}
     alone, first = Run(pairs, settings, CPU), Run(pairs, settings, CPU, folder=tmp_path)
-    list(alone), list(islice(first, stop)), first.save()
+    list(alone)
     watch = alone.checkpoint.watch
-    assert 23 < watch.by_heart_from < 42 < watch.anneal_from < 52
+    assert 7 < watch.by_heart_from < watch.anneal_from < watch.end
+    starts = {"watching": 5, "by heart": watch.by_heart_from, "annealing": watch.anneal_from}
+    stop = watch.end if stage == "ended" else starts[stage] + 2
+    list(islice(first, stop)), first.save()
     with pytest.raises(ValueError, match="started without setting steps"):
         Run(pairs, {"steps": 60}, CPU, folder=tmp_path, resume=True)
     with pytest.raises(ValueError, match="validation pairs it was started with"):
         Run(pairs, {}, CPU, pairs[:1], folder=tmp_path, resume=True)
 
     resumed = Run(pairs, {}, CPU, folder=tmp_path, resume=True)
-    assert [step.step for step in resumed] == list(range(stop + 1, 61))
+    assert [step.step for step in resumed] == list(range(stop + 1, watch.end + 1))
     assert resumed.history == alone.history
     saved, wanted = Translator.load(tmp_path).model, alone.translator.model
     assert all(map(torch.equal, saved.parameters(), wanted.parameters()))
