@@ -26,6 +26,7 @@ from transformer.model.registry import register
 from transformer.model.stacks import Decoder, Encoder
 from transformer.model.transformer import Transformer
 from transformer.pipeline.fitting import fit
+from transformer.pipeline.published import load_language_model
 from transformer.pipeline.translator import Translator
 from transformer.probes.hooks import record_attention, record_states, silence_heads
 from transformer.training.loop import Step, train
@@ -33,6 +34,7 @@ from transformer.training.loss import smoothed_loss
 from transformer.training.recipe import TrainConfig
 from transformer.training.schedule import warmup_rate
 from transformer.training.validation import cross_entropy
+from transformer.variants.language_model import LanguageModel
 from transformer.workbook.clinic import check_attention
 
 __all__ = [
@@ -49,6 +51,7 @@ __all__ = [
     "FeedForward",
     "Hypothesis",
     "KVCache",
+    "LanguageModel",
     "LayerNorm",
     "Memory",
     "MultiHeadAttention",
@@ -69,6 +72,7 @@ __all__ = [
     "fit",
     "greedy_decode",
     "length_penalty",
+    "load_language_model",
     "load_task",
     "pad",
     "padding_mask",

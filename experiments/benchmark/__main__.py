@@ -9,17 +9,19 @@ from collections.abc import Sequence
 
 import torch
 
-from experiments.benchmark import decoding, growth, startup, training
+from experiments.benchmark import decoding, generation, growth, startup, training
 from experiments.record import argument_parser, write_results
 
 JOBS = {
     "training": training.against_peer,
     "decoding": decoding.against_peers,
+    "generation": generation.against_transformers,
     "cache": growth.cache,
     "length": growth.length,
     "sentences": growth.sentences,
     "startup": startup.measure,
 }
+PEERS = {"decoding": ("transformers", "ctranslate2"), "generation": ("transformers",)}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -46,7 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         " ".join([parser.prog, job, *flags]),
         JOBS[job](options.quick),
         quick=options.quick,
-        packages=("transformers", "ctranslate2") if job == "decoding" else (),
+        packages=PEERS.get(job, ()),
     )
     print(f"wrote {path}", file=sys.stderr)
 

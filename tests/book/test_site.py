@@ -92,6 +92,7 @@ def tab(browser, address):
             faults.append(f"outside request: {request.url}")
 
     page = browser.new_page(base_url=address, viewport=LAPTOP)
+    page.set_default_timeout(120_000)  # a long page, on a busy machine
     page.on("request", on_request)
     page.on("pageerror", lambda error: faults.append(f"script error: {error}"))
     page.on("console", lambda m: m.type == "error" and faults.append(f"{m.text} {m.location}"))

@@ -9,7 +9,7 @@ import torch
 
 from experiments import record
 from experiments.benchmark import decoding_peers
-from experiments.benchmark.__main__ import JOBS, main
+from experiments.benchmark.__main__ import JOBS, PEERS, main
 from experiments.benchmark.apart import ctranslate2_apart
 from experiments.benchmark.measuring import interleave, peak_megabytes
 from experiments.benchmark.torch_peer import TorchPeer
@@ -88,9 +88,8 @@ def test_contenders_take_turns_after_a_warm_up():
 
 @pytest.mark.parametrize("job", JOBS)
 def test_each_job_writes_its_file(job, tmp_path, monkeypatch):
-    if job == "decoding":
-        pytest.importorskip("transformers")
-        pytest.importorskip("ctranslate2")
+    for peer in PEERS.get(job, ()):
+        pytest.importorskip(peer)
     monkeypatch.setattr(record, "ROOT", tmp_path)
     threads = torch.get_num_threads()
     main([job, "--quick", "--threads", str(threads)])

@@ -9,12 +9,23 @@ from transformer.common.checks import check_in_vocabulary
 from transformer.common.special import PAD
 from transformer.model.checks import check_ids
 from transformer.model.config import Config
+from transformer.variants.language_model import LanguageModel
 
 
 def config_of(model: nn.Module) -> Config | None:
     """The model's `Config`, if it has one."""
     config = getattr(model, "config", None)
     return config if isinstance(config, Config) else None
+
+
+def has_one_stack(model: nn.Module) -> bool:
+    """Whether it is a `LanguageModel`, perhaps inside what `torch.compile` returns."""
+    return isinstance(getattr(model, "_orig_mod", model), LanguageModel)
+
+
+def ends(ids: Tensor) -> Tensor:
+    """Where each row's last token ends; at least 1."""
+    return (ids != PAD).cumsum(dim=1).argmax(dim=1) + 1
 
 
 def device_of(model: nn.Module) -> torch.device:

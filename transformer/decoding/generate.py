@@ -1,11 +1,12 @@
 """Generating with a model: greedily, by beam search (section 6.1), or at random.
 
-The model is any module whose `forward(source, target)` gives logits.
+The model is any module whose `forward(source, target)` gives logits, or a `LanguageModel`.
 """
 
 import math
 from collections.abc import Callable
 from numbers import Real
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +14,7 @@ from torch import Tensor, nn
 from transformer.common.checks import check_count, check_number
 from transformer.common.modes import evaluating
 from transformer.common.special import END, PAD, START
+from transformer.decoding.any_model import ends, has_one_stack
 from transformer.decoding.beam import Hypothesis, likeliest, search
 from transformer.decoding.next_token import next_token_of
 from transformer.decoding.sampling import reshape
@@ -30,6 +32,9 @@ def greedy_decode(
     `model` is any module whose `forward(source, target)` gives logits. `max_length` counts
     generated tokens, up to 10,000, and is by default each source's length plus 50.
     The score is the plain log-probability.
+
+    For a `LanguageModel`, the rows are prompts, and the tokens returned are those that follow.
+    It stops when its context is full.
     """
     return write(model, source, max_length, lambda log_probs: likeliest(log_probs, 1)[1])
 
@@ -48,8 +53,8 @@ def sample(
     The score is the model's plain log-probability of it, whatever the settings.
 
     Args:
-        model: Any module whose `forward(source, target)` gives logits.
-        source: Padded ids. Repeat a row for several draws.
+        model: Any module whose `forward(source, target)` gives logits, or a `LanguageModel`.
+        source: Padded ids of sources or prompts. Repeat a row for several draws.
         temperature: What the logits are divided by. Below 1 favours the likely tokens.
         top_k: Draw only from this many of the likeliest tokens.
         top_p: Of those, only from the fewest whose probabilities add up to this share.
@@ -126,12 +131,14 @@ def n_best(
     return [row[:1] + [h for h in row[1:] if h.score > -math.inf] for row in rows]
 
 
-def length_caps(model: nn.Module, source: Tensor, max_length: int | None) -> Tensor:
+def length_caps(model: Any, source: Tensor, max_length: int | None) -> Tensor:
     """How many tokens each row may generate: never more than the model has positions for."""
     caps = (source != PAD).sum(dim=1) + 50
     if max_length is not None:
         check_search(max_length=max_length)
         caps = torch.full_like(caps, max_length)
+    if has_one_stack(model) and (limit := model.decoder.positions.limit) is not None:
+        return caps.minimum(limit + 1 - ends(source))  # the last token is written, but not read
     for module in model.modules():
         if isinstance(module, Decoder) and module.positions.limit is not None:
             caps = caps.clamp(max=module.positions.limit)

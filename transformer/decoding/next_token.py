@@ -5,14 +5,18 @@ from collections.abc import Callable
 from inspect import signature
 from typing import Any
 
+import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from transformer.common.memory import keep_freed_memory
 from transformer.common.special import END, PAD, START
-from transformer.decoding.any_model import check_input, check_logits
+from transformer.decoding.any_model import check_input, check_logits, ends, has_one_stack
 from transformer.model.cache import KVCache
 from transformer.model.layers import DecoderLayer, Memory
+from transformer.model.masks import causal_mask
 from transformer.model.transformer import Transformer
+from transformer.variants.language_model import check_context
 
 
 class NextToken:
@@ -73,10 +77,60 @@ class FromCache(NextToken):
             self.memory = Memory(self.memory.states[sentences], self.memory.mask[sentences])
 
 
+class FromPrompt(NextToken):
+    """Runs a language model on each whole text. A target's start token stands for its prompt."""
+
+    def logits(self, target: Tensor) -> Tensor:
+        prompt, written = self.source_of_each_row(target).long(), target[:, 1:]
+        places = ends(prompt)[:, None] + torch.arange(-1, written.shape[1], device=target.device)
+        text = F.pad(prompt, (0, written.shape[1])).scatter(1, places[:, 1:], written)
+        logits = self.model(text[:, : int(places.max()) + 1])
+        return logits.take_along_dim(places[:, -1:, None], dim=1)
+
+
+class FromCachedPrompt(NextToken):
+    """Runs a language model on the prompts once, and then on the newest token alone.
+
+    A cache has one length, so the prompts are moved right until they end together. The gap
+    before a short one is masked, and does not count among its positions.
+    """
+
+    def __init__(self, model: Any, source: Tensor) -> None:
+        lengths = ends(source)
+        width = int(lengths.max())
+        self.gaps, self.cache = width - lengths, KVCache()
+        columns = torch.arange(width, device=source.device) - self.gaps[:, None]
+        super().__init__(model, source.gather(1, columns % width))
+
+    def logits(self, target: Tensor) -> Tensor:
+        past, embeddings, stack = self.cache.length, self.model.embeddings, self.model.decoder
+        ids = target[:, -1:] if past else self.source
+        x = embeddings.look_up(ids, embeddings.target)
+        at = torch.arange(past + ids.shape[1], device=ids.device)
+        for gap in self.gaps.unique():
+            rows = self.gaps == gap
+            x[rows] = stack.positions.add(x[rows], (at[past:] - gap).clamp(min=0))
+        mask = None if past else causal_mask(ids.shape[1], device=ids.device)
+        if self.gaps.any():
+            real = (at >= self.gaps[:, None])[:, None, None]
+            mask = real if mask is None else mask & real
+        return embeddings.logits(stack.through_layers(x, mask, self.cache)[:, -1:])
+
+    def select(self, rows: Tensor, sentences: Tensor | None) -> None:
+        self.cache.select(rows)
+        self.gaps = self.gaps[rows]
+
+
 def next_token_of(model: Any, source: Tensor) -> NextToken:
-    """The quickest of the three ways that this model allows."""
+    """The quickest way that this model allows."""
     check_input(model, source)
     keep_freed_memory()
+    if has_one_stack(model):
+        if empty := (source == PAD).all(dim=1).nonzero().flatten().tolist():
+            raise ValueError(f"the prompt in row {empty[0]} is empty; give it at least one token")
+        check_context(int(ends(source).max()), model.decoder.positions.limit)
+        able = all(_takes_cache(layer.self_attention.forward) for layer in model.decoder.layers)
+        return (FromCachedPrompt if able else FromPrompt)(model, source)
     if not _has_halves(model):
         return NextToken(model, source)
     layers = [module for module in model.modules() if isinstance(module, DecoderLayer)]

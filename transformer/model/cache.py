@@ -22,6 +22,11 @@ class KVCache:
         """How many target positions it holds, which is also the next position."""
         return next((len(key) for key, _ in self._target.values()), 0)
 
+    def numel(self) -> int:
+        """How many numbers it holds."""
+        pairs = [*self._target.values(), *self._source.values()]
+        return sum(key.numel() + value.numel() for key, value in pairs)
+
     def extend(self, owner: nn.Module, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
         """Append self-attention's new keys and values (B, H, T, d), and return all so far."""
         key, value = key.movedim(2, 0), value.movedim(2, 0)  # stored with time first

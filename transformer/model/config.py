@@ -18,23 +18,25 @@ class Config:
         vocab_size: Tokens in the joint vocabulary, the four special ones included.
         d_model: Width of the embeddings and of every sub-layer's output.
         n_heads: Attention heads, the paper's h.
+        n_kv_heads: Heads of keys and values, if fewer than `n_heads`, which it must divide.
         n_layers: Layers in each stack, the paper's N.
         n_decoder_layers: Layers in the decoder, if not `n_layers`.
         d_ff: Inner width of the feed-forward block.
         d_k: Width of a head's queries and keys; `None` means `d_model / n_heads`.
         d_v: Width of a head's values; `None` means `d_model / n_heads`.
         dropout: Rate on the embeddings and on each sub-layer's output.
-        attention: `multi_head`.
-        feed_forward: `relu`.
+        attention: `multi_head`, which becomes `grouped_query` if `n_kv_heads` is fewer.
+        feed_forward: `relu`, `gelu`, `gelu_tanh` (GPT-2's approximation) or `swiglu`.
         norm: `layer`, `batch` or `rms`.
         norm_position: `post`, or `pre`, which also closes each stack with a norm.
         positions: `sinusoidal`, `learned`, `none`, `transformer_xl`, `rope`, `alibi` or `t5`.
         score: `scaled_dot`, `dot`, `multiplicative` or `additive`.
         tie_embeddings: Use one matrix for the source, the target and the logits.
         max_positions: Rows in the table of learned positions. No other scheme has a limit.
+        rope_base: What `rope` has in place of the sinusoids' 10000.
         norm_eps: What a norm adds to the variance.
         attention_bias: Give the four attention projections a bias.
-        ff_bias: Give the two feed-forward projections a bias.
+        ff_bias: Give the feed-forward projections a bias.
         scale_embeddings: Multiply the embeddings by the root of `d_model`.
         scale_logits: Divide the logits by the root of `d_model`.
         residual: Add each sub-layer's input to its output.
@@ -45,6 +47,7 @@ class Config:
     _: KW_ONLY
     d_model: int = 512
     n_heads: int = 8
+    n_kv_heads: int | None = None
     n_layers: int = 6
     n_decoder_layers: int | None = None
     d_ff: int = 2048
@@ -59,6 +62,7 @@ class Config:
     score: str = "scaled_dot"
     tie_embeddings: bool = True
     max_positions: int = 1024
+    rope_base: float = 10000.0
     norm_eps: float = 1e-5
     attention_bias: bool = False
     ff_bias: bool = True
@@ -74,6 +78,9 @@ class Config:
         if self.n_decoder_layers is not None:
             check_count("n_decoder_layers", self.n_decoder_layers)
         head_widths(self.d_model, self.n_heads, self.d_k, self.d_v, self.share_projections)
+        if self.n_kv_heads is not None:
+            check_groups(self.n_heads, self.n_kv_heads, self.share_projections)
+        check_number("rope_base", self.rope_base, zero=False)
         check_number("dropout", self.dropout, below=1)
         check_number("norm_eps", self.norm_eps, zero=False)
         check_choice("norm_position", self.norm_position, ("post", "pre"))
@@ -119,3 +126,14 @@ def head_widths(
     if shared and d_k != d_v:
         raise ValueError(f"share_projections needs d_k equal to d_v, not {d_k} and {d_v}")
     return d_k, d_v
+
+
+def check_groups(n_heads: int, n_kv_heads: int, shared: bool) -> None:
+    """Refuse heads of keys and values that the queries' heads cannot share evenly."""
+    check_count("n_kv_heads", n_kv_heads)
+    if n_heads % n_kv_heads:
+        raise ValueError(f"n_heads {n_heads} is not divisible by n_kv_heads {n_kv_heads}")
+    if shared and n_kv_heads != n_heads:
+        raise ValueError(
+            f"share_projections needs n_kv_heads equal to n_heads, not {n_kv_heads} and {n_heads}"
+        )

@@ -1,5 +1,7 @@
 """Multi-head attention (section 3.2.2)."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -8,7 +10,7 @@ from transformer.model.cache import KVCache
 from transformer.model.checks import check_tokens
 from transformer.model.config import Config, head_widths
 from transformer.model.positions import Positions
-from transformer.model.registry import SCORES, check_part, register
+from transformer.model.registry import ATTENTIONS, SCORES, check_part, register
 
 
 def split_heads(x: Tensor, n_heads: int) -> Tensor:
@@ -85,15 +87,15 @@ class MultiHeadAttention(nn.Module):
 
 def multi_head(config: Config) -> MultiHeadAttention:
     """The attention that a config describes."""
-    return MultiHeadAttention(
-        config.d_model,
-        config.n_heads,
-        d_k=config.d_k,
-        d_v=config.d_v,
-        score=config.score,
-        bias=config.attention_bias,
-        share_projections=config.share_projections,
-    )
+    if config.n_kv_heads not in (None, config.n_heads):
+        return ATTENTIONS["grouped_query"](config)
+    return MultiHeadAttention(config.d_model, config.n_heads, **options(config))
+
+
+def options(config: Config) -> dict[str, Any]:
+    """A config's fields as keywords of `MultiHeadAttention`."""
+    names = "d_k", "d_v", "score", "share_projections"
+    return {name: getattr(config, name) for name in names} | {"bias": config.attention_bias}
 
 
 register("attention", "multi_head", multi_head)

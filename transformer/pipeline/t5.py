@@ -9,6 +9,7 @@ from torch import Tensor
 from transformer.data.t5_subwords import PREFIX, VOCAB_SIZE, T5Subwords
 from transformer.model.config import Config
 from transformer.model.transformer import Transformer
+from transformer.pipeline import hub
 from transformer.pipeline.saving import restore_model
 
 REPOSITORY = "google-t5/t5-small"
@@ -62,33 +63,14 @@ def load_t5() -> tuple[Transformer, T5Subwords]:
         if not vocabulary.encode(PREFIX):
             raise RuntimeError("it has no pieces")
     except (RuntimeError, IndexError) as error:
-        raise _damaged(pieces_path) from error
+        raise hub.damaged(pieces_path) from error
     try:
         weights = rename(load_file(weights_path), CONFIG.n_layers)
     except (SafetensorError, KeyError) as error:
-        raise _damaged(weights_path) from error
+        raise hub.damaged(weights_path) from error
     return restore_model(CONFIG, weights, weights_path), vocabulary
 
 
 def download(name: str) -> Path:
     """One of T5's files, from Hugging Face's cache on this computer or else from the hub."""
-    try:
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    except ImportError as error:
-        raise ImportError(
-            "t5-small needs huggingface_hub, which comes with the 't5' extra, or: "
-            "pip install huggingface_hub"
-        ) from error
-    if isinstance(cached := try_to_load_from_cache(REPOSITORY, name, revision=REVISION), str):
-        return Path(cached)
-    try:
-        return Path(hf_hub_download(REPOSITORY, name, revision=REVISION))
-    except Exception as error:  # the hub's errors, and its HTTP library's, share no other base
-        cause = str(error).partition("\n")[0] or type(error).__name__
-        raise OSError(
-            f"cannot download {name} from https://huggingface.co/{REPOSITORY}: {cause}"
-        ) from error
-
-
-def _damaged(path: Path) -> ValueError:
-    return ValueError(f"{path.resolve()} is truncated or damaged; delete it to download it again")
+    return hub.download(REPOSITORY, name, REVISION, "t5")

@@ -31,6 +31,7 @@ def record_attention(model: nn.Module) -> Iterator[dict[str, Tensor]]:
     """Collect every head's weights (B, H, T, S) from this thread's latest pass in the block.
 
     The keys are `encoder.N.self`, `decoder.N.self` and `decoder.N.cross`, with N from 0.
+    A `LanguageModel` has only `decoder.N.self`.
     Decoding makes one pass per token, so record `model(source, target)` to see a whole output.
     """
     maps: dict[str, Tensor] = {}

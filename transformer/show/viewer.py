@@ -37,6 +37,7 @@ class AttentionView:
     `maps` holds tensors or arrays of weights under any of the names "encoder.N.self" (H, S, S),
     "decoder.N.self" (H, T, T) and "decoder.N.cross" (H, T, S), each with or without a batch axis
     of 1. The tokens label the S source and T target positions. Layers and heads count from 0.
+    A language model's maps need one list only: `AttentionView(maps, tokens)`.
 
     A decoder's position reads one token and predicts the next. If `target_tokens` are the tokens
     predicted, pass those read as `decoder_inputs`, from the start token on: they label the keys
@@ -63,7 +64,10 @@ class AttentionView:
             raise ValueError(f"maps must be a dict like {{'encoder.0.self': weights}}, not {found}")
         source = visible_labels(source_tokens, "source_tokens")
         target = visible_labels([] if target_tokens is None else target_tokens, "target_tokens")
-        read, titles = target, {"source": "source", "target": "target", "input": "target"}
+        titles = {"source": "source", "target": "target", "input": "target"}
+        if target_tokens is None and all(parse_name(name)[0] == "decoder.self" for name in maps):
+            target, titles = source, dict.fromkeys(titles, "text")
+        read = target
         if decoder_inputs is not None:
             read = visible_labels(decoder_inputs, "decoder_inputs")
             titles |= {"target": "token to predict", "input": "decoder's input"}

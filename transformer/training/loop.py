@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from transformer.common.memory import keep_freed_memory
 from transformer.common.special import PAD
-from transformer.decoding.any_model import check_input, config_of, device_of
+from transformer.decoding.any_model import check_input, config_of, device_of, has_one_stack
 from transformer.model.checks import check_pairing
 from transformer.training import processes
 from transformer.training.consistency import consistent_loss
@@ -60,6 +60,17 @@ def adam(model: nn.Module, weight_decay: float = 0.0) -> torch.optim.Optimizer:
     )
 
 
+class WithoutSource(nn.Module):
+    """A language model as the loss sees it: its text is the target, and no source is read."""
+
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, source: Tensor, target: Tensor) -> Tensor:
+        return self.model(target)
+
+
 class Objective(nn.Module):
     """A batch's loss, summed over its target tokens, as a recipe asks for it."""
 
@@ -67,7 +78,8 @@ class Objective(nn.Module):
         self, model: nn.Module, smoothing: float, precision: str | None = "float32"
     ) -> None:
         super().__init__()
-        self.model, self.smoothing, self.precision = model, smoothing, precision
+        self.model = WithoutSource(model) if has_one_stack(model) else model
+        self.smoothing, self.precision = smoothing, precision
 
     def forward(self, source: Tensor, target: Tensor, consistency: float = 0.0) -> Tensor:
         device = device_of(self.model)
@@ -103,7 +115,7 @@ def update(
 
 def train(
     model: nn.Module,
-    batches: Iterable[Batch],
+    batches: Iterable[Batch | Tensor],
     config: TrainConfig | None = None,
     *,
     state: TrainState | None = None,
@@ -114,8 +126,11 @@ def train(
     the recipe must give `peak_rate`.
 
     A batch is padded ids `(source, target)`. A source closes with the end token; a target
-    has the start and the end token. A list of batches is gone through as often as needed;
-    an iterator that runs out ends the training. `state` is for the package's own checkpoints.
+    has the start and the end token. A `LanguageModel`'s batch is one tensor of padded ids, of
+    which it learns to predict all but the first in each row.
+
+    A list of batches is gone through as often as needed; an iterator that runs out ends the
+    training. `state` is for the package's own checkpoints.
     """
     config, shape = config or TrainConfig(), config_of(model)
     if shape is None and config.peak_rate is None:
@@ -157,11 +172,23 @@ def count_tokens(target: Tensor) -> int:
     return int((target[:, 1:] != PAD).sum())
 
 
-def check_batch(model: nn.Module, source: Tensor, target: Tensor) -> None:
-    """Refuse a batch that the model could not learn from."""
+def checked_batch(model: nn.Module, batch: Batch | Tensor) -> Batch:
+    """The batch as a source and a target, unless the model could not learn from it."""
+    if has_one_stack(model):
+        if not isinstance(batch, Tensor):
+            found = type(batch).__name__
+            raise ValueError(f"a LanguageModel's batch is one tensor of ids, not a {found}")
+        check_input(model, batch)
+        if batch.shape[1] < 2:
+            raise ValueError("a batch of texts of one token has no next token to predict")
+        return batch, batch
+    if isinstance(batch, Tensor) and batch.dim() < 3:
+        raise ValueError("a batch is a pair (source, target); only a LanguageModel's is one tensor")
+    source, target = batch
     check_input(model, source)
     check_input(model, target)
     check_pairing(source, target)
+    return source, target
 
 
 def _settle(
@@ -182,15 +209,16 @@ def _settle(
     return loss
 
 
-def _groups(model: nn.Module, batches: Iterable[Batch], size: int) -> Iterator[list[Batch]]:
+def _groups(
+    model: nn.Module, batches: Iterable[Batch | Tensor], size: int
+) -> Iterator[list[Batch]]:
     """Checked batches, `size` at a time, starting over at the end where that is possible."""
     group: list[Batch] = []
     seen = 0
     while True:
         before = seen
-        for source, target in batches:
-            check_batch(model, source, target)
-            group.append((source, target))
+        for batch in batches:
+            group.append(checked_batch(model, batch))
             seen += 1
             if len(group) == size:
                 yield group

@@ -5,8 +5,7 @@ The gradient of a sum is the sum of the gradients, so the update is that of the 
 
 from torch import Tensor, nn
 
-from transformer.common.special import PAD
-from transformer.decoding.any_model import config_of, device_of
+from transformer.decoding.any_model import config_of, device_of, ends
 
 Batch = tuple[Tensor, Tensor]
 
@@ -30,7 +29,7 @@ def cut(batch: Batch, size: int) -> list[Batch]:
     source, target = batch
     if not size:
         return [batch]
-    source_ends, target_ends = _ends(source), _ends(target).clamp(min=2)
+    source_ends, target_ends = ends(source), ends(target).clamp(min=2)
     count = round(int(source_ends.maximum(target_ends - 1).sum()) / size)
     if count < 2:
         return [batch]
@@ -39,8 +38,3 @@ def cut(batch: Batch, size: int) -> list[Batch]:
         (source[rows, : source_ends[rows].max()], target[rows, : target_ends[rows].max()])
         for rows in order.tensor_split(min(count, len(order)))
     ]
-
-
-def _ends(ids: Tensor) -> Tensor:
-    """Where each row's last token ends; at least 1."""
-    return (ids != PAD).cumsum(dim=1).argmax(dim=1) + 1

@@ -9,6 +9,7 @@ DRAWINGS: dict[str, Callable[[], Canvas]] = {
     "model": whole.model,
     "map": whole.small_map,
     "encoder_decoder": whole.encoder_decoder,
+    "one_stack": whole.one_stack,
     "attention": attention.attention,
     "split_heads": attention.split_heads,
     "multi_head": attention.multi_head,

@@ -1,4 +1,4 @@
-"""Diagrams of the whole model: in full, as a small map, and as two closed boxes."""
+"""Diagrams of the whole model: in full, as a small map, as two closed boxes, and as one stack."""
 
 from transformer.show.diagrams.canvas import Box, Canvas
 from transformer.show.diagrams.example import SOURCE, TARGET
@@ -157,4 +157,31 @@ def encoder_decoder() -> Canvas:
     c.note(264, 203, "likeliest", "end")
     c.arrow(choice.right(), (352, 232), (352, 48), slot.right(), role="decoder", weight=2)
     c.note(270, 266, "append it, and ask\nagain, until </s>")
+    return c
+
+
+def one_stack() -> Canvas:
+    c = Canvas(
+        336,
+        "The map of the model with the encoder and the cross-attention taken away. One text, a "
+        "prompt and then what has been written, goes up through embeddings, positions and N layers "
+        "of masked attention and feed-forward, to the next token.",
+    )
+    left, x = _COLUMNS.values()
+    gone = c.box(left - 12, 118, 124, 176, "", "grey", 0, dashed=True, corner=8)
+    c.note(gone.x, gone.y, "encoder:\ntaken away")
+    c.box(x, 184, 148, 172, "", "decoder", 0.1, corner=8)
+    c.note(x + 8, 260, "N×", "start")
+    c.text(x, 13, "prompt + text so far")
+    boxes = [Box(x, 13, 0, 16), c.box(x, 44, 132, 20, "embeddings", "decoder", 0.35)]
+    boxes.append(c.box(x, 77, 132, 20, "+ positions", "decoder", 0.35))
+    for y, name in (116, "masked attention"), (220, "feed-forward"):
+        c.box(x, y + 18, 132, 16, "add & norm", "decoder", 0.35)
+        c.box(x, y, 132, 20, name, "decoder", 0.35)
+        boxes.append(Box(x, y + 8, 132, 36))
+    c.chain(*boxes, c.box(x, 304, 132, 20, "next token", "decoder", 0.35, look="bold"))
+    cross = c.box(
+        x - 52, 176, 96, 36, "cross-attention:\ntaken away", "grey", 0, look="muted", dashed=True
+    )
+    c.arrow(gone.right(58), cross.left(), role="grey", dashed=True)
     return c

@@ -1,0 +1,43 @@
+"""Greedy continuation by GPT-2 and SmolLM2: against transformers' `generate`. Downloads both."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from experiments.benchmark.measuring import interleave, spread
+from experiments.published_peer import GPT2, PROMPTS, SMOLLM, Both, write_tiny
+
+LENGTH, ROUNDS = 24, 3  # new tokens for each prompt
+
+
+def against_transformers(quick: bool) -> dict[str, Any]:
+    """New tokens a second from text to ids, for one prompt and for a batch of unequal ones."""
+    if quick:
+        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            return {"quick": measure(Both(write_tiny(Path(folder), "llama")), PROMPTS, 4, 1)}
+    results = {}
+    for name in GPT2, SMOLLM:
+        both = Both(name)
+        results[name] = [measure(both, texts, LENGTH, ROUNDS) for texts in (PROMPTS[:1], PROMPTS)]
+    return results
+
+
+def measure(both: Both, texts: list[str], length: int, rounds: int) -> dict[str, Any]:
+    ours, theirs = [], []
+    seconds = interleave(
+        {
+            "ours": lambda _: ours.append(both.our_greedy(texts, length)),
+            "transformers": lambda _: theirs.append(both.their_greedy(texts, length)),
+        },
+        rounds,
+    )
+    if ours != theirs:
+        raise RuntimeError("the two wrote different tokens, so the work is not equal")
+    written = [len(ids) for ids in ours[0]]
+    return {
+        "prompt_lengths": [len(both.vocabulary.encode(text)) for text in texts],
+        "output_lengths": written,
+        "rounds": rounds,
+        "tokens_a_second": {name: spread(sum(written) / seconds[name]) for name in seconds},
+        "times": spread(seconds["transformers"] / seconds["ours"]),
+    }

@@ -1,0 +1,43 @@
+"""Grouped-query attention (Ainslie et al. 2023): heads that share their keys and values."""
+
+from torch import Tensor, nn
+
+from transformer.model.cache import KVCache
+from transformer.model.config import Config
+from transformer.model.multi_head import MultiHeadAttention, options, split_heads
+
+
+class GroupedAttention(MultiHeadAttention):
+    """`n_kv_heads` heads of keys and values, each read by a run of neighbouring query heads."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config.d_model, config.n_heads, **options(config))
+        self.n_kv_heads = config.n_kv_heads or config.n_heads
+        self.group = config.n_heads // self.n_kv_heads
+        if self.group > 1:
+            self.w_k, self.w_v = (
+                nn.Linear(config.d_model, w.out_features // self.group, config.attention_bias)
+                for w in (self.w_k, self.w_v)
+            )
+
+    def keys_and_values(
+        self, x: Tensor, context: Tensor | None, cache: KVCache | None
+    ) -> tuple[Tensor, Tensor]:
+        """The cache keeps each shared head once. Copies are made only to be read."""
+        if context is None:
+            key, value = self.project(x) if cache is None else cache.extend(self, *self.project(x))
+        elif cache is None:
+            key, value = self.project(context)
+        else:
+            key, value = cache.once(self, lambda: self.project(context))
+        return self.share(key), self.share(value)
+
+    def project(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        key = split_heads(self.w_k(tokens), self.n_kv_heads)  # (B, G, S, d_k)
+        return key, split_heads(self.w_v(tokens), self.n_kv_heads)
+
+    def share(self, heads: Tensor) -> Tensor:
+        return heads.repeat_interleave(self.group, dim=1)  # (B, G, S, d) to (B, H, S, d)
+
+    def extra_repr(self) -> str:
+        return f"n_heads={self.n_heads}, n_kv_heads={self.n_kv_heads}"
