@@ -314,3 +314,22 @@ def test_attention_decodes_once_and_saves_a_page_or_a_picture(run, monkeypatch, 
 def test_attention_shows_a_given_target(run):
     assert run("attention --model model big --target Hund --out a.html")[:2] == (0, "Hund\n")
     assert '"queries":["H","u","n","d",' in Path("a.html").read_text(encoding="utf-8")
+
+
+def test_a_recipe_gives_the_settings_and_an_option_overrides_it(run):
+    recipe = "d_model = 8\r\nn_layers = 1\r\nminutes = 30\r\n"
+    Path("small.toml").write_text(recipe, encoding="utf-8-sig")
+    assert run("train --pairs pairs.tsv --out x --recipe small.toml --steps 3")[0] == 0
+    config = Translator.load("x").model.config
+    assert (config.d_model, config.n_layers) == (8, 1)
+    assert Path("x/log.csv").read_text("utf-8").splitlines()[-1].startswith("3,")
+
+
+@pytest.mark.parametrize(
+    ("recipe", "cause"),
+    [("d_modle = 8", "d_modle"), ("d_model 8", "line 1"), ('steps = "many"', "steps must be")],
+)
+def test_a_bad_recipe_is_named(run, recipe, cause):
+    Path("bad.toml").write_text(recipe, encoding="utf-8")
+    status, _, messages = run("train --pairs pairs.tsv --out x --recipe bad.toml")
+    assert status == 2 and "bad.toml is not a recipe" in messages and cause in messages
