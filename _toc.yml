@@ -41,6 +41,7 @@ parts:
       - file: book/18-inside
       - file: book/19-t5
       - file: book/20-bug-clinic
+      - file: book/21-gpt
   - caption: Appendices
     chapters:
       - file: book/claims
