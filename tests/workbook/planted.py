@@ -20,6 +20,9 @@ BUGS = {
     "softmax": [
         (" - x.amax(dim=-1, keepdim=True)", "", "overflows"),
         ("x.amax(dim=-1, keepdim=True)", "x.max()", "One maximum"),
+        ("x.amax(dim=-1, keepdim=True)", "x.amax(dim=-1)", "maxima lose their axis"),
+        ("x.amax(dim=-1, keepdim=True)", "x.max(dim=-1, keepdim=True)", "gives a pair"),
+        ("dim=-1, keepdim=True", "dim=1, keepdim=True", "axis 1"),
         ("powers.sum(dim=-1, keepdim=True)", "powers.sum()", "whole tensor"),
         ("powers.sum(dim=-1, keepdim=True)", "powers.sum(dim=-1)", "keepdim"),
         ("powers.sum(dim=-1, keepdim=True)", "powers.sum(dim=0)", "first axis"),
@@ -34,12 +37,15 @@ BUGS = {
         ("~mask, -math.inf", "~mask, -100", "not low enough"),
         (FILL, FILL.removeprefix("scores = "), "ignored"),
         ("softmax(scores) @ value", "scores.softmax(-2) @ value", "over the queries"),
+        ("if mask is not None:", "if mask:", "is not None"),
+        ("math.sqrt(key", "torch.sqrt(key", "math.sqrt for single"),
         ("key.mT", "key.T", "raised RuntimeError (in attention"),
     ],
     "split_heads": [
         (SPLIT, "x.reshape(batch, n_heads, length, -1)", "reshape alone"),
         (SPLIT, "x.reshape(batch, length, n_heads, -1)", "still comes before"),
         (SPLIT, "x.reshape(batch, length, -1, n_heads).permute(0, 3, 1, 2)", "dealt out"),
+        (SPLIT, SPLIT.replace("-1", "_ / n_heads"), "whole number"),
     ],
     "join_heads": [
         ("x.transpose(1, 2).reshape", "x.reshape", "reshape alone"),
@@ -49,6 +55,8 @@ BUGS = {
         ("self.n_heads = n_heads", "self.n_heads = 8", "wrong number of heads: 8"),
         ("self.n_heads = n_heads", "self.n_heads = 2", "wrong number of heads: 2"),
         ("self.w_v(context)", "self.w_k(context)", "made with w_k"),
+        ("self.w_k(context)", "self.w_k(x)", "The keys are made from x"),
+        ("self.w_v(context)", "self.w_v(x)", "The values are made from x"),
         ("return self.w_o(join", "return (join", "never go through w_o"),
         ("attention(query, key, value, mask)))", "attention(query, key, value)))", "not passed"),
         ("w_q = nn.Linear(d_model, d_model, bias=False)", "w_q = nn.Linear(d_model, d_model)", "bias=False"),
@@ -83,23 +91,33 @@ BUGS = {
         ("(variance + 1e-5).sqrt()", "(variance + 1e-5)", "no square root"),
         ("x - x.mean(dim=-1, keepdim=True)", "x", "RMSNorm"),
         (NORM, "nn.functional.layer_norm(x, x.shape[1:]) * gain + bias", "whole sentence"),
+        ("(centred**2).mean", "(x**2).mean", "before squaring"),
+        ("(centred**2).mean", "(centred**2).sum", "are summed"),
+        ("(variance + 1e-5).sqrt()", "math.sqrt(variance + 1e-5)", "single numbers"),
+        ("1e-5", "10e-5", "Epsilon is 0.0001"),
         (" * gain + bias", " * gain", "bias is not added"),
         ("(variance + 1e-5)", "(variance.detach() + 1e-5)", "gradient"),
     ],
     "norm": [
         ("nn.Parameter(torch.ones(d_model))", "torch.ones(d_model)", "plain tensor"),
         ("torch.ones(d_model)", "torch.randn(d_model)", "gain of ones"),
+        ("(variance + 1e-5).sqrt()", "variance.sqrt()", "no epsilon"),
     ],
     "residual": [
         (WRAP, "x + self.dropout(sublayer(self.norm(x)))", "pre-norm"),
         (WRAP, "self.norm(self.dropout(sublayer(x)))", "no path around"),
         (WRAP, "self.norm(x + sublayer(x))", "no dropout"),
         (WRAP, "self.norm(self.dropout(x + sublayer(x)))", "wrong place"),
+        (WRAP, "self.norm(x + sublayer(self.dropout(x)))", "sub-layer's input"),
+        (WRAP, "self.norm(x) + self.dropout(sublayer(x))", "Only the input"),
+        (WRAP, "self.norm(x + self.dropout(sublayer(x)) * (0.7 if self.training else 1))", "does not scale"),
+        ("nn.Dropout(dropout)\n\n    def forward", "nn.Dropout()\n\n    def forward", "about 0.5"),
         (WRAP, "self.norm(x + nn.Dropout(0.3)(sublayer(x)))", "left on after eval"),
         ("nn.Dropout(dropout)\n\n    def forward", "nn.Dropout(0.1)\n\n    def forward", "about 0.1"),
     ],
     "embeddings": [
         (" * math.sqrt(self.table.shape[1])", "", "not multiplied"),
+        ("self.table.shape[1]", "self.table.shape[0]", "vocabulary's size"),
         ("x @ self.table.mT", "softmax(x @ self.table.mT)", "probabilities"),
         (TABLE, "torch.randn(vocab_size, d_model)", "length of about"),
         (f"nn.Parameter({TABLE})", "nn.Parameter(torch.randn(vocab_size, d_model)) / 3", "plain tensor"),
@@ -115,6 +133,7 @@ BUGS = {
     "encoder_layer": [
         ("self.self_attention(y, y, mask)", "self.self_attention(y, y, None)", "not given its mask"),
         ("self.around_feed_forward(x, self", "self.around_self(x, self", "wrapper of its own"),
+        ("(x, self.feed_forward)", "(x, self.feed_forward(x))", "result passed"),
         ("around_self = Residual(d_model, dropout)", "around_self = Residual(d_model, 0)", "self_attention has no dropout"),
     ],
     "decoder_layer": [
@@ -131,6 +150,8 @@ BUGS = {
         (f"{MARK}.decoder", "x = self.dropout(x)\n        for layer in self.decoder", "to the target"),
         (f"{MARK}.encoder", f"{MARK.replace('self.dropout', '')}.encoder", "source has no dropout"),
         ("sizes = d_model, n_heads, d_ff, dropout", "sizes = d_model, n_heads, d_ff, 0", "to the layers"),
+        ("sizes = d_model, n_heads,", "sizes = d_model, n_layers,", "wrong number of heads: 1"),
+        (f"{MARK}.decoder", MARK.replace("(x + ", "(x) + (") + ".decoder", "target has no dropout on the sum"),
         ("return self.embeddings.logits(x)", "return softmax(self.embeddings.logits(x))", "follows the last"),
     ],
     "shift": [
@@ -148,11 +169,13 @@ BUGS = {
         ("log_probs.mean(dim=-1)", "(log_probs.sum(-1) - right) / (logits.shape[-1] - 1)", "V - 1"),
         ("logits.log_softmax(dim=-1)", "softmax(logits).log()", "underflows"),
         ("logits.log_softmax(dim=-1)", "softmax(logits).log_softmax(-1)", "twice"),
+        ("right - smoothing", "right + smoothing", "part has the wrong sign"),
     ],
     "rate": [
         ("min(step**-0.5", "max(step**-0.5", "larger"),
         ("warmup**-1.5", "warmup**-0.5", "exponent of warmup"),
         ("warmup**-1.5", "4000**-1.5", "always 4000"),
+        ("min(step**-0.5, step * warmup**-1.5)", "(step / warmup**0.5 if step < warmup else step**-0.5)", "too steep"),
         ("d_model**-0.5 * min", "min", "d_model is missing"),
     ],
     "train": [
@@ -162,6 +185,10 @@ BUGS = {
         (f"{RATE}\n        optimizer.step()", f"optimizer.step(); {RATE}", "one step late"),
         ("optimizer.zero_grad()", f"{ADAM}; optimizer.zero_grad()", "new optimiser"),
         (", betas=(0.9, 0.98)", "", "default betas"),
+        (", eps=1e-9", "", "default eps"),
+        ("given, wanted = shift", "wanted, given = shift", "swapped"),
+        ("model(source, given), wanted", "model(source, given), given", "against what is given"),
+        ("    return losses\n", "        return losses\n", "first batch"),
         ("batches, start=1", "batches", "counted from 0"),
         ("    model.train()\n", "", "training mode"),
         ("given, wanted = shift(target)", "given, wanted = target, target", "not shifted"),
@@ -174,6 +201,9 @@ BUGS = {
         ("for _ in range(max_length):", "while True:", "was stopped"),
         ("range(max_length)", "range(max_length + 1)", "one token more"),
         ("return ids[1:]", "return ids", "start token is left"),
+        ("return ids[1:]", "return ids[1:-1]", "is lost"),
+        ("ids = [START]\n    with", "ids = [PAD]\n    with", "begins with id 0"),
+        ("memory)[0, -1].arg", "memory[0])[0, -1].arg", "whole pair"),
         ("[0, -1].argmax()", "[0, 0].argmax()", "first position"),
         ("torch.tensor([ids]), memory)[0, -1].arg", "torch.tensor([ids[-1:]]), memory)[0, -1].arg", "only the newest"),
         ("if token == END:\n                break", "pass", "does not stop"),
@@ -190,6 +220,7 @@ BUGS = {
     "reverser": [("range(500)", "range(3)", "A pass needs 60")],
     "cache": [
         ("x.shape[2])[-1]", "x.shape[2])[0]", "position 0"),
+        ('(cache["length"], x', '(cache["length"] + 1, x', "counted from 1"),
         ("            if module in cache:", "            if False:", "sees only itself"),
         ("attention, y, states, source_mask", "attention, y, states, None", "padding"),
         ("    states, source_mask = memory\n\n", "    return model.decode(cache.update(t=torch.cat([cache.get('t', token[:, :0]), token], 1)) or cache['t'], memory)[:, -1:]\n\n", "made again"),
@@ -201,6 +232,59 @@ BUGS = {
         ("(total + log_p,", "(log_p,", "last token alone"),
         ("[0, -1].log_softmax(dim=-1)", "[0, -1]", "adds up logits"),
         ("(5 + length) / 6", "(6 + length) / 6", "start token"),
+        ("(5 + length) / 6", "(5 + length - (ids[-1] == END)) / 6", "not count the end token"),
+        ("((5 + length) / 6) ** alpha", "length**alpha", "without the 5"),
+        ("max(results)", "min(results)", "lowest score"),
         (" or length == max_length", "", "max_length"),
+    ],
+}  # fmt: skip
+
+# Edits that leave the answer right, which a check must not object to.
+REWRITES = {
+    "softmax": [
+        ("x.amax(dim=-1, keepdim=True)", "x.max(-1).values.unsqueeze(-1).detach()"),
+        ("(x - x.amax(dim=-1, keepdim=True)).exp()", "math.e ** (x - x.amax(-1, True))"),
+    ],
+    "attention": [
+        (FILL, "scores = torch.where(mask, scores, -1e9)"),
+        (FILL, "scores.masked_fill_(mask == 0, torch.finfo(scores.dtype).min)"),
+        (FILL, "scores[~mask.expand_as(scores)] = -math.inf"),
+        ("softmax(scores) @ value", "(softmax(scores)[..., None] * value[:, :, None]).sum(3)"),
+    ],
+    "causal_mask": [(CAUSAL, "torch.ones(length, length).triu(1) == 0")],
+    "feed_forward": [("torch.relu(self.w_1(x))", "self.w_1(x) * (self.w_1(x) > 0)")],
+    "layer_norm": [
+        ("(centred**2).mean(dim=-1, keepdim=True)", "x.std(-1, keepdim=True, correction=0) ** 2"),
+        (NORM, "bias + gain * centred * (variance + 1e-5) ** -0.5"),
+    ],
+    "residual": [
+        (WRAP, "self.norm(nn.functional.dropout(sublayer(x), self.dropout.p, self.training) + x)"),
+        ("nn.Dropout(dropout)", "nn.Dropout(dropout, inplace=True)"),
+    ],
+    "embeddings": [("self.table[ids]", "nn.functional.embedding(ids, self.table)")],
+    "positions": [("/ 10000 ** (torch.arange(0, d_model, 2) / d_model)", "* (torch.arange(0, d_model, 2) * -math.log(1e4) / d_model).exp()")],
+    "decoder_layer": [("self.self_attention(y, y, mask)", "self.self_attention(x=x, context=x, mask=mask)")],
+    "model": [
+        ("return x, mask", "return {'states': x, 'mask': mask}.values()"),
+        ("nn.ModuleList([", "nn.Sequential(*["),
+        ("positional_encoding(x.shape[1], x.shape[2])", "positional_encoding(99, x.shape[2])[None, : x.shape[1]]"),
+    ],
+    "loss": [
+        (MEAN, "losses.masked_fill(target == PAD, 0).sum() / target.count_nonzero()"),
+        ("logits.log_softmax(dim=-1)", "logits - logits.logsumexp(-1, keepdim=True)"),
+    ],
+    "train": [
+        ("optimizer.zero_grad()", "model.zero_grad(set_to_none=False)"),
+        ("model(source, given)", "model(source, given).double()"),
+        ("model(source, given)", "model.decode(given, model.encode(source))"),
+        ("model(source, given)", "model(source=source, target=given)"),
+    ],
+    "greedy": [
+        ("[0, -1].argmax()", "[:, -1].softmax(-1).argmax(-1)"),
+        ("model.decode(torch.tensor([ids]), memory)[0, -1].arg", "model(source, pad([ids]))[0][-1].arg"),
+    ],
+    "beam_search": [
+        ("min(beam_size, len(log_probs))", "len(log_probs)"),
+        ("[0, -1].log_softmax(dim=-1)", "[0, -1].softmax(-1).log()"),
     ],
 }  # fmt: skip

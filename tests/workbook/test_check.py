@@ -1,5 +1,6 @@
 """`check` passes right answers in any style, and catches and names wrong ones."""
 
+import ast
 import json
 import math
 import random
@@ -14,21 +15,25 @@ from torch import nn
 
 from transformer import Translator, check_attention
 from transformer.workbook import check, forms, load_weights, ours
+from transformer.workbook.comparing import SEVERAL
 from transformer.workbook.pieces import PIECES
 
 HERE = Path(__file__).parent
 BOOK = HERE.parents[1] / "book"
-BUGS = [
-    (piece, *bug)
-    for piece, bugs in runpy.run_path(HERE / "planted.py")["BUGS"].items()
-    for bug in bugs
-]
+PLANTED = runpy.run_path(HERE / "planted.py")
+BUGS, REWRITES = (
+    [(piece, *edit) for piece, edits in PLANTED[name].items() for edit in edits]
+    for name in ("BUGS", "REWRITES")
+)
 SOLUTIONS = re.sub(
     r"(?m)^(print|if check|example|    print).*",
     "",
     "\n".join(text for kind, text in forms.cells(solved=True) if kind == "code"),
 )
-DEAR = {"train", "reverser"}  # the first optimiser of a process takes seconds to import
+# An encoder layer has one attention, so no output can tell where its mask was lost.
+TWINS = {("encoder_layer", "not given its mask")}
+# A process's first optimiser takes seconds to import, and the bundled model is large.
+DEAR = {"train", "reverser", "pretrained"}
 
 
 def marked(*values):
@@ -49,15 +54,25 @@ def style(name):
     return names
 
 
-def cells(chapter):
+def cells(chapter, kind="markdown"):
     [path] = BOOK.glob(f"{chapter:02}-*.ipynb")
-    return ["".join(cell["source"]) for cell in json.loads(path.read_bytes())["cells"]]
+    return [
+        "".join(cell["source"])
+        for cell in json.loads(path.read_bytes())["cells"]
+        if cell["cell_type"] == kind
+    ]
 
 
 @pytest.mark.parametrize("name", ["builtin", "longhand"])  # the solutions are a third style
 @pytest.mark.parametrize("piece", map(marked, PIECES))
 def test_a_right_answer_passes_in_another_style(piece, name):
     diagnosis = check(piece, style(name)[PIECES[piece].name])
+    assert diagnosis, diagnosis
+
+
+@pytest.mark.parametrize(("piece", "old", "new"), [marked(*edit) for edit in REWRITES])
+def test_a_right_answer_passes_when_rewritten(piece, old, new):
+    diagnosis = check(piece, planted(piece, old, new))
     assert diagnosis, diagnosis
 
 
@@ -69,7 +84,8 @@ def test_a_right_answer_passes_in_another_style(piece, name):
 def test_a_planted_bug_is_caught_and_named(piece, old, new, words):
     diagnosis = check(piece, planted(piece, old, new))
     assert not diagnosis and words in repr(diagnosis), diagnosis
-    assert f"Reread chapter {PIECES[piece].chapter}" in repr(diagnosis)
+    assert f'Reread chapter {PIECES[piece].chapter}, "{PIECES[piece].section}"' in repr(diagnosis)
+    assert (SEVERAL in repr(diagnosis)) == ((piece, words) in TWINS), diagnosis
 
 
 def test_every_piece_has_a_planted_bug():
@@ -80,6 +96,22 @@ def test_every_piece_has_a_planted_bug():
 def test_the_section_to_reread_exists(piece):
     _, chapter, section, _ = PIECES[piece]
     assert re.search(rf"(?m)^#+ {re.escape(section)}$", "\n".join(cells(chapter)))
+
+
+@pytest.mark.parametrize("chapter", range(1, 13))
+def test_a_chapters_turn_leads_to_a_step_that_exists(chapter):
+    turn = "\n".join(cells(chapter)).partition("## Your turn")[2]
+    steps = {title.replace(" ", "-") for title in re.findall(r"(?m)^## (.+)", forms.page())}
+    linked = set(re.findall(r"workbook\.md#([^)]+)", turn))
+    assert linked and linked <= steps
+
+
+def test_the_steps_link_to_headings_that_exist():
+    links = re.findall(r"\((\d\d)-[\w-]+\.ipynb#([^)]+)\)", forms.page())
+    assert len(links) >= 16
+    for chapter, anchor in links:
+        titles = re.findall(r"(?m)^#+ (.+)", "\n".join(cells(int(chapter))))
+        assert anchor in [title.replace(" ", "-") for title in titles]
 
 
 def test_a_diagnosis_shows_the_smallest_input_and_both_outputs():
@@ -114,7 +146,7 @@ def stub(*arguments):
         (nn.Identity, ""),
     ],
 )
-@pytest.mark.parametrize("piece", [piece for piece in PIECES if piece != "train"])
+@pytest.mark.parametrize("piece", [marked(piece) for piece in PIECES])
 def test_nonsense_gets_a_sentence_and_never_a_traceback(piece, yours, words):
     diagnosis = check(piece, yours)
     assert not diagnosis and (words == "None" or words in repr(diagnosis))
@@ -124,6 +156,7 @@ def test_nan_is_said_in_words():
     assert "NaN" in check("positions", lambda *sizes: torch.full(sizes, math.nan)).problems[0]
 
 
+@pytest.mark.slow
 def test_the_readers_state_is_left_alone():
     def meddler(x, gain, bias):
         torch.manual_seed(1), random.seed(1), torch.set_grad_enabled(True)
@@ -152,9 +185,20 @@ def test_attention_as_chapter_10_writes_it_passes_with_a_remark():
     assert "no key gives NaN" in check_attention(ours("attention")).problems[0]
 
 
+@pytest.mark.slow
+def test_the_attention_class_of_chapter_10_passes_as_printed():
+    names = {"__name__": "chapter"}
+    for cell in cells(10, "code"):
+        for node in ast.parse(re.sub(r"(?m)^%.*", "", cell)).body:
+            if isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef):
+                exec(ast.unparse(node), names)
+    diagnosis = check("multi_head", names["Attention"])
+    assert diagnosis, diagnosis
+
+
 def test_the_solutions_translate_as_the_package_does():
     translator, text = Translator.pretrained("en-de"), "A girl is playing with a dog."
-    assert forms.solutions()["translate"](text) == translator.translate(text, beam_size=1)
+    assert [forms.solutions()["translate"](text)] == translator.translate([text], beam_size=1)
 
 
 def test_a_wrong_name_gets_a_short_message_and_loads_nothing():

@@ -81,6 +81,26 @@ def test_a_piece_that_ends_python_leaves_the_rest_to_be_marked(tmp_path):
 
 
 @pytest.mark.slow
+def test_a_piece_that_hangs_is_stopped_and_shown(tmp_path, capsys):
+    path = written(tmp_path / "a.py", f"import time\ndef softmax(x):\n    time.sleep(99)\n{RATE}")
+    assert main(["workbook", "--check", str(path), "--timeout", "2"]) == 0
+    out = capsys.readouterr().out
+    assert "softmax: It did not finish in 2 seconds." in out and f"{'rate':15}fails" in out
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ([], "give either"),
+        (["--check", "a.py", "--solutions"], "goes with a FOLDER"),
+        (["--check", "a.py", "--timeout", "nan"], "above 0"),
+    ],
+)
+def test_wrong_options_are_refused(options, words, capsys):
+    assert main(["workbook", *options]) == 2 and words in capsys.readouterr().err
+
+
+@pytest.mark.slow
 def test_a_class_gets_a_score_for_each_file(tmp_path, capsys):
     cell = {"cell_type": "code", "source": ["%time 1\n", SOFTMAX]}
     written(tmp_path / "one/work.ipynb", json.dumps({"cells": [cell]}))

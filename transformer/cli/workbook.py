@@ -1,6 +1,6 @@
 """`transformer workbook`."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 from pathlib import Path
 
@@ -8,6 +8,29 @@ from transformer.cli.console import put, say
 from transformer.workbook import forms
 from transformer.workbook.marking import FAILS, PASSES, Mark, marks_apart
 from transformer.workbook.pieces import PIECES
+
+HELP = """\
+Write the workbook, in which you build the Transformer yourself, or show which of its pieces
+pass. Files that are already there are kept. --check runs the files with your rights.
+
+examples:
+  transformer workbook my-work
+  transformer workbook --check my-work/workbook.ipynb
+  transformer workbook --check class/"""
+
+
+def add_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", nargs="?", metavar="FOLDER", help="where to write the notebook and plain file")
+    add("--solutions", action="store_true", help="write the solutions, not the blank")
+    add("--check", nargs="+", metavar="PATH", help="mark these files, or all in these folders")
+    add(
+        "--timeout",
+        type=float,
+        default=120,
+        metavar="S",
+        help="the seconds that one piece may take (default: 120)",
+    )
 
 
 def run(arguments: Namespace) -> None:
@@ -19,6 +42,8 @@ def run(arguments: Namespace) -> None:
         return
     if arguments.solutions:
         raise ValueError("--solutions goes with a FOLDER to write them to, not with --check")
+    if not 0 < arguments.timeout <= 86400:
+        raise ValueError(f"--timeout must be above 0 and at most 86400, not {arguments.timeout:g}")
     paths = [path for name in arguments.check for path in workbooks(Path(name).expanduser())]
     for path in paths:
         if len(paths) == 1:
@@ -76,7 +101,7 @@ def show_each(path: Path, seconds: float) -> None:
 
 def summary(marks: list[Mark]) -> str:
     """A file's score, and the pieces behind each other verdict."""
-    pieces = defaultdict(list)
+    pieces: dict[str, list[str]] = defaultdict(list)
     for mark in marks:
         pieces[mark.verdict] += [mark.piece] * bool(mark.piece)
     lines = [f"{len(pieces.pop(PASSES, []))} of {len(PIECES)} pass"]

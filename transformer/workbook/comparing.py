@@ -23,10 +23,18 @@ Mistakes = dict[str, dict[str, Any]]  # what to tell the reader, and the keyword
 
 SHOWN = 32  # the most numbers that are printed of one tensor
 WRONG = "The result is not what it should be, and none of the usual mistakes explains it."
+NOT_FINITE = "The result holds NaN (not a number) or infinity."
+SEVERAL = "Several mistakes would give these same outputs. Look for each of them:"
 ERRORS = {  # words in an error, and what they usually mean here
     "Module.__init__": "Begin __init__ with super().__init__().",
     "view size is not compatible": "view cannot follow a transpose; reshape can.",
     "graph a second time": "Each update needs a loss of its own, from a new pass of the model.",
+    "torch.return_types.max": "x.max(dim=...) gives a pair, the values and their places. See amax.",
+    "Boolean value of Tensor": "A bare `if` cannot test many numbers. Is `is not None` meant?",
+    "'Tensor' object is not callable": "Was a sub-layer's result passed, not the sub-layer?",
+    "sqrt(): argument 'input'": "torch.sqrt is for tensors, and math.sqrt for single numbers.",
+    "only one element tensors": "Python's math takes single numbers. Use a tensor's own methods.",
+    "tuple of ints,but got float": "A size is a whole number: // gives one, and / never does.",
     "to a negative power": "Is a step counted from 0? The first is step 1.",
 }
 
@@ -88,7 +96,7 @@ def compare(
             outputs = [(case, found)]
             for other in cases:
                 with suppress(Failure):
-                    outputs.append((other, call(yours, other)))
+                    outputs += [] if other is case else [(other, call(yours, other))]
             named = explain(outputs, right, mistakes, tolerance, together)
             problems = [problem] * (not named or problem != WRONG) + named
             raise Failure(*problems, example=f"{given(case)}\n{outcome(found, wanted)}".strip())
@@ -102,6 +110,7 @@ def explain(
 ) -> list[str]:
     """The fewest mistakes under which the right answer gives all these outputs."""
     for count in range(1, most + 1):
+        fits = []
         for names in combinations(mistakes, count):
             slips = {key: value for name in names for key, value in mistakes[name].items()}
             if len(slips) < sum(len(mistakes[name]) for name in names):
@@ -111,7 +120,13 @@ def explain(
                     difference(found, right(*case.values(), **slips), tolerance)
                     for case, found in outputs
                 ):
-                    return list(names)
+                    fits.append(names)
+        if len(fits) > 1:  # to pick one would be a guess
+            sure = [name for name in fits[0] if all(name in names for names in fits)]
+            rivals = dict.fromkeys(name for names in fits for name in names if name not in sure)
+            return [*sure, "\n  - ".join([SEVERAL, *rivals])]
+        if fits:
+            return list(fits[0])
     return []
 
 
@@ -140,9 +155,11 @@ def difference(found: Any, wanted: Any, tolerance: float) -> str:
     if _holds(found) != _holds(wanted):
         return f"The result holds {_holds(found)}, and must hold {_holds(wanted)}."
     found, wanted = found.detach().double(), wanted.detach().double()
-    if torch.allclose(found, wanted, tolerance, tolerance, equal_nan=True):
+    # One overflow ends as NaN or as infinity, depending on the order of the arithmetic.
+    broken = ~found.isfinite()
+    if (torch.isclose(found, wanted, tolerance, tolerance) | broken & ~wanted.isfinite()).all():
         return ""
-    return WRONG if found.isfinite().all() else "The result holds NaN (not a number) or infinity."
+    return NOT_FINITE if broken.any() else WRONG
 
 
 def compare_gradients(yours: Code, right: Code, case: Case, weights: Sequence[Tensor] = ()) -> None:
@@ -183,7 +200,7 @@ def outcome(found: Any, wanted: Any) -> str:
     if isinstance(found, Tensor) and found.shape == getattr(wanted, "shape", None):
         if found.numel() > SHOWN:
             gaps = (found.double() - wanted.double()).abs().nan_to_num(math.inf)
-            *row, column = map(int, torch.unravel_index(gaps.argmax(), gaps.shape))
+            *row, column = (gaps == gaps.max()).nonzero()[0].tolist()
             start = max(0, min(column, gaps.shape[-1] - 6))
             where = f" at [{', '.join([*map(str, row), f'{start}:{start + 6}'])}]"
             found, wanted = (x[(*row, slice(start, start + 6))] for x in (found, wanted))

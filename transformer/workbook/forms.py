@@ -37,7 +37,7 @@ def folded(text: str) -> str:
 
 def notebook(solved: bool) -> str:
     """Its folder holds no chapters, so links to them become plain words."""
-    made = []
+    made: list[dict[str, Any]] = []
     for number, (kind, text) in enumerate(cells(solved)):
         cell: dict[str, Any] = {"cell_type": kind, "id": f"cell-{number}", "metadata": {}}
         if kind == "code":

@@ -14,7 +14,15 @@ from torch import Tensor, tensor
 from transformer.common.special import END, PAD
 from transformer.model import masks, multi_head
 from transformer.workbook.clinic import Examination
-from transformer.workbook.comparing import WRONG, Case, Code, Mistakes, compare, compare_gradients
+from transformer.workbook.comparing import (
+    NOT_FINITE,
+    WRONG,
+    Case,
+    Code,
+    Mistakes,
+    compare,
+    compare_gradients,
+)
 from transformer.workbook.diagnosis import Failure, Unwritten
 from transformer.workbook.patients import Function
 
@@ -24,17 +32,34 @@ def numbers(*shape: int) -> Tensor:
     return torch.randn(shape).round(decimals=1)
 
 
-def softmax(x: Tensor, axis: Any = -1, keep: bool = True, **slip: Any) -> Tensor:
-    powers = slip.get("power", torch.exp)(x - slip.get("top", lambda x: x.amax(axis, True))(x))
-    return powers / slip.get("total", lambda p: p.sum(axis, keepdim=keep))(powers)
+def along(reduce: Any, axis: Any, keep: bool = True) -> Code:
+    return lambda x: reduce(x, axis, keep)
+
+
+def softmax(x: Tensor, **slip: Any) -> Tensor:
+    powers = slip.get("power", torch.exp)(x - slip.get("top", along(torch.amax, -1))(x))
+    return powers / slip.get("total", along(torch.sum, -1))(powers)
 
 
 SOFTMAX: Mistakes = {
-    "The total is taken over the whole tensor. Each row needs its own.": {"axis": ()},
-    "It runs along the first axis. It must run along the last.": {"axis": 0},
-    "It runs along axis 1, which is the last only in a matrix.": {"axis": 1},
-    "It runs down the columns. It must run along the last axis.": {"axis": -2},
-    "The totals lose their axis, so they divide the wrong entries. See keepdim.": {"keep": False},
+    **{
+        f"The {what} is taken {where}. Each row needs its own, along the last axis.": {
+            part: along(reduce, axis)
+        }
+        for part, what, reduce in [("top", "maximum", torch.amax), ("total", "total", torch.sum)]
+        for where, axis in [
+            ("along the first axis", 0),
+            ("along axis 1, which is the last only in a matrix", 1),
+            ("down the columns", -2),
+        ]
+    },
+    "The total is taken over the whole tensor. Each row needs its own.": {"total": torch.sum},
+    "The totals lose their axis, so they divide the wrong entries. See keepdim.": {
+        "total": along(torch.sum, -1, False)
+    },
+    "The maxima lose their axis, so they are taken from the wrong entries. See keepdim.": {
+        "top": along(torch.amax, -1, False)
+    },
     "exp overflows on large scores, and gives 0 on very negative ones. Adding one number to a "
     "whole row does not change its softmax: choose that number well.": {"top": lambda x: 0},
     "One maximum is subtracted from all rows, so a row far below it becomes 0 / 0. "
@@ -97,7 +122,7 @@ def check_attention_step(yours: Code) -> list[str]:
     except Unwritten:
         raise
     except Failure as failure:
-        named = examination.diagnose().problems if failure.args[0] == WRONG else []
+        named = examination.diagnose().problems if failure.args[0] in (WRONG, NOT_FINITE) else []
         raise Failure(*(named or failure.args), example=failure.example) from None
     compare_gradients(output, attention, cases[-1])
     if problems := examination.diagnose().problems:
@@ -223,8 +248,14 @@ LAYER_NORM: Mistakes = {
     "It divides by the variance, with no square root.": {"divisor": lambda v, eps: v + eps},
     "There is no epsilon, or it is far too small, so a token whose features are all equal "
     "is divided by 0. It is 1e-5.": {"eps": 0},
-    **{f"Epsilon is {eps:g}, not 1e-5.": {"eps": eps} for eps in (1e-3, 1e-6, 1e-8, 1e-12)},
+    **{f"Epsilon is {eps:g}, not 1e-5.": {"eps": eps} for eps in (1e-3, 1e-4, 1e-6, 1e-8, 1e-12)},
     "The mean is not subtracted.": {"centre": 0},
+    "The variance is the mean of the squares of x itself. Subtract the mean before squaring.": {
+        "variance": lambda x, variance: x.square().mean(-1, keepdim=True)
+    },
+    "The squared distances are summed. The variance is their mean.": {
+        "variance": lambda x, variance: variance * x.shape[-1]
+    },
     "The mean is not subtracted at all, which makes it RMSNorm.": {
         "centre": 0,
         "variance": lambda x, variance: x.square().mean(-1, keepdim=True),
@@ -254,8 +285,8 @@ def layer_norm_cases() -> Iterator[Case]:
     ones, zeros = torch.ones(2), torch.zeros(2)
     yield {"x": tensor([[[1.0, 5]]]), "gain": ones, "bias": zeros}
     yield {"x": tensor([[[1.0, 5]]]), "gain": tensor([2.0, -3]), "bias": tensor([10.0, 20])}
-    for x in [[[0, 0.004]]], [[[3.0, 3]]], [[[1.0, 5], [4, 2]]], [[[1.0, 5]], [[4, 2]]]:
-        yield {"x": tensor(x), "gain": ones, "bias": zeros}
+    for rows in [[[0, 0.004]]], [[[3.0, 3]]], [[[1.0, 5], [4, 2]]], [[[1.0, 5]], [[4, 2]]]:
+        yield {"x": tensor(rows), "gain": ones, "bias": zeros}
     for x in 100 * numbers(1, 2, 64), numbers(3, 2, 7) / 300, numbers(2, 3, 5) + 2:
         yield {"x": x, "gain": numbers(x.shape[-1]), "bias": numbers(x.shape[-1])}
 
@@ -284,10 +315,9 @@ POSITIONS: Mistakes = {
     "All the sines come first, then all the cosines, in two halves. The paper interleaves them, "
     "and the bundled weights expect that.": {"halves": True},
     "Positions are counted from 1. The first is 0.": {"first": 1},
-    **{f"The base is {base}, not 10000.": {"base": base} for base in (100, 1000, 100000)},
-    "The exponent is i / d_model, half of what it should be, so the frequencies fall too slowly.": {
-        "exponent": lambda column: column // 2
-    },
+    **{f"The base is {base}, not 10000.": {"base": base} for base in (1000, 100000)},
+    "The frequencies fall too slowly: the exponent is i / d_model, half of what it should be, or "
+    "the base is 100, which comes to the same.": {"exponent": lambda column: column // 2},
     "The exponent is doubled, so the frequencies fall too fast. An even column's number is "
     "already 2i.": {"exponent": lambda column: column // 2 * 4},
     "Each column has its own frequency. A sine and the cosine after it share one exponent.": {
@@ -337,7 +367,7 @@ def check_shift(yours: Code) -> list[str]:
     return compare(yours, shift, [{"target": tensor(ids)} for ids in targets], SHIFT)
 
 
-def loss(logits: Tensor, target: Tensor, smoothing: float, **slip: Any) -> Tensor:
+def loss(logits: Tensor, target: Tensor, smoothing: float, /, **slip: Any) -> Tensor:
     log_probs = slip.get("log", torch.log_softmax)(logits, slip.get("axis", -1))
     right, real = F.one_hot(target, logits.shape[-1]), target != slip.get("ignored", PAD)
     smoothing = slip.get("smoothing", lambda s: s)(smoothing)
@@ -365,6 +395,9 @@ LOSS: Mistakes = {
     },
     "The sign is wrong: a loss is minus the log-probability.": {
         "mean": lambda losses, real: -losses.sum() / real.sum()
+    },
+    "The smoothing's part has the wrong sign. Both parts are minus a log-probability.": {
+        "among": lambda sharing: -sharing.sum(-1, keepdim=True)
     },
     "The smoothing is ignored.": {"smoothing": lambda s: 0},
     "The smoothing is always 0.1, whatever is passed.": {"smoothing": lambda s: 0.1},
@@ -414,9 +447,11 @@ def check_loss(yours: Code) -> list[str]:
     return []
 
 
-def rate(step: int, d_model: int, warmup: int, pick: Code = min, **slip: Any) -> float:
+def rate(step: int, d_model: int, warmup: int, /, pick: Code = min, **slip: Any) -> float:
     step, warmup = step + slip.get("ahead", 0), slip.get("warmup", warmup)
     falling, rising = step ** slip.get("fall", -0.5), step * warmup ** slip.get("rise", -1.5)
+    if "steep" in slip and step < warmup:
+        falling = rising = rising * warmup
     return slip.get("d_model", d_model) ** slip.get("width", -0.5) * pick(falling, rising)
 
 
@@ -435,6 +470,9 @@ RATE: Mistakes = {
             "rise": power
         }
         for power in (-0.5, -1, 1.5)
+    },
+    "The rise is `warmup` times too steep, so it overshoots the peak and then drops.": {
+        "steep": True
     },
     "The decay is 1 / step, with no square root.": {"fall": -1},
 }

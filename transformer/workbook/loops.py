@@ -40,23 +40,32 @@ class StandIn(nn.Module):
 
 
 class Learner(StandIn):
-    """Logits from two tables, one for the token before and one for the source."""
+    """Logits from a table for the token before, one for the source, and one for Adam's eps."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.tables = nn.Parameter(torch.arange(2.0 * V * V).sin().view(2, V, V))
+        self.tables = nn.Parameter(torch.arange(3.0 * V * V).sin().view(3, V, V))
+
+    def encode(self, source: Tensor) -> Memory:
+        return Memory(self.tables[1, source], padding_mask(source))
+
+    def decode(self, target: Tensor, memory: Memory) -> Tensor:
+        self.used()
+        faint = 1e-7 * self.tables[2, target]  # eps shows only beside a gradient this small
+        return self.tables[0, target] + memory[0].mean(1, keepdim=True) + faint
 
     def forward(self, source: Tensor, target: Tensor) -> Tensor:
-        self.used()
-        return self.tables[0, target] + self.tables[1, source].mean(1, keepdim=True)
+        return self.decode(target, self.encode(source))
 
 
-def train(batches: list, d_model: int, warmup: int, smoothing: float, **slip: Any) -> Any:
+def train(batches: list, d_model: int, warmup: int, smoothing: float, /, **slip: Any) -> Any:
     """The weights after training a new Learner, and the losses on the way."""
     model, losses = Learner(), []
-    make = slip.get("make", partial(torch.optim.Adam, betas=(0.9, 0.98), eps=1e-9))
+    settings = {"betas": (0.9, 0.98), "eps": 1e-9}
+    settings = {name: value for name, value in settings.items() if name not in slip}
+    make = partial(slip.get("make", torch.optim.Adam), **settings)
     optimizer = make(model.parameters())
-    for step, (source, target) in enumerate(batches, start=1):
+    for step, (source, target) in enumerate(batches[: slip.get("batches")], start=1):
         optimizer = make(model.parameters()) if "afresh" in slip else optimizer
         if (counted := slip.get("step", lambda step: step)(step)) > 0:
             optimizer.param_groups[0]["lr"] = functions.rate(counted, d_model, warmup)
@@ -82,12 +91,22 @@ TRAIN: Mistakes = {
     "The learning rate stays at that of step 1.": {"step": lambda step: 1},
     "The learning rate is set after the update, one step late.": {"step": lambda step: step - 1},
     "The learning rate is one step ahead. The first update is step 1.": {"step": lambda s: s + 1},
-    "Adam has its default betas. The paper's are (0.9, 0.98).": {"make": torch.optim.Adam},
-    "It uses plain gradient descent. The paper uses Adam.": {"make": torch.optim.SGD},
+    "Adam has its default betas. The paper's are (0.9, 0.98).": {"betas": None},
+    "Adam has its default eps. The paper's is 1e-9.": {"eps": None},
+    "It uses plain gradient descent. The paper uses Adam.": {
+        "make": torch.optim.SGD,
+        "betas": None,
+        "eps": None,
+    },
     "It uses AdamW, which by default shrinks the weights too. The paper uses Adam.": {
-        "make": partial(torch.optim.AdamW, betas=(0.9, 0.98), eps=1e-9)
+        "make": torch.optim.AdamW
     },
     "The target is not shifted.": {"shift": (slice(None), slice(None))},
+    "What is given and what is wanted are swapped.": {"shift": (slice(1, None), slice(-1))},
+    "The logits are scored against what is given, not what is wanted.": {
+        "shift": (slice(-1), slice(-1))
+    },
+    "It stops after the first batch. Is the return inside the loop?": {"batches": 1},
     **{f"The smoothing is always {s}, whatever is passed.": {"fixed": s} for s in (0, 0.1)},
 }
 
@@ -141,6 +160,8 @@ class Writer(StandIn):
         self.used()
         if not isinstance(target, Tensor) or target.dim() != 2 or target.is_floating_point():
             raise Failure(f"decode takes a tensor of ids of shape (B, T), and got {show(target)}.")
+        if not isinstance(memory, tuple | list):
+            raise Failure("decode takes as its memory the whole pair that encode returns.")
         source = tuple(memory[0][0, :, 0].long().tolist())
         rows = [tuple(row) for row in target.tolist()]
         return tensor([[self.rule(source, row[: n + 1]) for n in range(len(row))] for row in rows])
@@ -161,11 +182,11 @@ def whim(source: tuple[int, ...], so_far: tuple[int, ...]) -> list[float]:
     """Logits that are random, but the same each time, and whose sum is far from constant."""
     draw = random.Random(f"{source} {so_far}")
     offset, lean = draw.gauss(0, 2), [len(so_far) / 2 - 1] + [0] * (V - 3)
-    return [-30.0, -30.0] + [offset + more + draw.gauss(0, 1.5) for more in lean]
+    return [-30.0, -30.0] + [offset + more + draw.gauss(0, 2) for more in lean]
 
 
 def greedy(source: Tensor, max_length: int, **slip: Any) -> list[int]:
-    ids = [START]
+    ids = [slip.get("opens", START)]
     while len(ids) <= max_length + slip.get("more", 0) and (ids[-1] != END or "on" in slip):
         logits = echo(tuple(source[0].tolist()), tuple(ids[slip.get("seen", slice(None))]))
         ids.append(logits.index(slip.get("pick", max)(logits)))
@@ -174,13 +195,14 @@ def greedy(source: Tensor, max_length: int, **slip: Any) -> list[int]:
 
 def _trimmed(ids: Any, slip: dict[str, Any]) -> list[int]:
     cut = ids[-1] == END and not {"end", "on"} & slip.keys() or "always_cut" in slip
-    return list(ids["start" not in slip : len(ids) - cut])
+    return list(ids["start" not in slip : len(ids) - cut - ("lost" in slip)])
 
 
 ENDS: Mistakes = {
     "The start token is left in the result.": {"start": True},
     "The end token is left in the result.": {"end": True},
     "The last token is dropped even when it is not the end token.": {"always_cut": True},
+    "The last token that it writes is lost, though it is not the end token.": {"lost": True},
     "It writes one token more than max_length.": {"more": 1},
     "It stops one token short of max_length. The start token does not count.": {"more": -1},
 }
@@ -190,6 +212,7 @@ GREEDY: Mistakes = ENDS | {
     "The decoder is given only the newest token. With no cache it needs them all.": {
         "seen": slice(-1, None)
     },
+    "It begins with id 0, which is padding. The start token is 1.": {"opens": PAD},
     "It takes the least likely token.": {"pick": min},
 }
 
@@ -206,16 +229,23 @@ def beam_search(source: Tensor, size: int, alpha: float, max_length: int, **slip
         live = []
         for total, ids in sorted(candidates, reverse=True)[: slip.get("beam", size)]:
             if ids[-1] == END or len(ids) > max_length + slip.get("more", 0):
-                penalty = length_penalty(len(ids) - 1, alpha * slip.get("penalty", 1))
+                length = len(ids) - 1 + slip.get("counted", lambda ids: 0)(ids)
+                penalty = slip.get("form", length_penalty)(length, alpha * slip.get("penalty", 1))
                 results.append((total / penalty, ids))
             else:
                 live.append((total, ids))  # type: ignore[arg-type]
-    return _trimmed(max(results)[1], slip)
+    return _trimmed(slip.get("pick", max)(results)[1], slip)
 
 
 BEAM: Mistakes = ENDS | {
     "There is no length penalty.": {"penalty": 0},
     "It multiplies by the length penalty, and must divide by it.": {"penalty": -1},
+    "The length in the penalty counts the start token.": {"counted": lambda ids: 1},
+    "The length in the penalty does not count the end token.": {
+        "counted": lambda ids: -(ids[-1] == END)
+    },
+    "The penalty is length ** alpha, without the 5 and the 6.": {"form": pow},
+    "It returns the result with the lowest score. The best has the highest.": {"pick": min},
     "It keeps one beginning alive, whatever the beam size: that is greedy decoding.": {"beam": 1},
     "It stops at the first output that ends. A live one may still overtake it.": {"first": True},
     "Candidates are ranked by their last token alone, not by their total.": {"memory": 0},
@@ -254,6 +284,7 @@ def check_greedy(yours: Code) -> list[str]:
 
 def check_beam_search(yours: Code) -> list[str]:
     settings = [(1, 0.0, 3), (2, 0.0, 3), (2, 1.0, 2), (3, 0.6, 5), (2, 2.0, 6), (4, 1.5, 5)]
+    settings += [(6, 0.0, 4)]  # wide enough for an early end to be kept, and then overtaken
     cases = [
         {"source": tensor([[a, b, END]]), "beam_size": size, "alpha": alpha, "max_length": most}
         for size, alpha, most in settings

@@ -30,9 +30,9 @@ from transformer.workbook.functions import numbers
 from transformer.workbook.reference import Reference
 from transformer.workbook.weights import bundled, matched, plain_name, weights_of
 
-SIZES = [  # two of everything, so that no size can be written into the code
-    {"vocab_size": 9, "d_model": 8, "n_heads": 2, "n_layers": 2, "d_ff": 12, "dropout": 0.3},
-    {"vocab_size": 13, "d_model": 24, "n_heads": 3, "n_layers": 3, "d_ff": 10, "dropout": 0.0},
+SIZES = [  # all differ, so that no size can be written into the code or passed for another
+    {"vocab_size": 9, "d_model": 8, "n_heads": 2, "n_layers": 1, "d_ff": 12, "dropout": 0.3},
+    {"vocab_size": 13, "d_model": 24, "n_heads": 3, "n_layers": 2, "d_ff": 10, "dropout": 0.0},
 ]
 ARGUMENTS = {
     "multi_head": "d_model n_heads",
@@ -94,14 +94,17 @@ def cases(piece: str, d_model: int) -> Iterator[Case]:
         if piece == "multi_head":
             yield {"x": x, "context": numbers(*x.shape), "mask": earlier}
         if piece == "norm":
-            yield {"x": x / 300}  # small enough for epsilon to matter
-        yield {
+            yield from (
+                {"x": x / n} for n in (300, torch.inf)
+            )  # small enough for epsilon to matter
+        own: dict[str, Case] = {
             "multi_head": {"x": x, "context": states, "mask": real},
             "residual": {"x": x, "sublayer": torch.square},
             "encoder_layer": {"x": states, "mask": real},
             "decoder_layer": {"x": x, "memory": Memory(states, real), "mask": earlier},
             "model": {"source": source, "target": target},
-        }.get(piece, {"x": x})
+        }
+        yield own.get(piece, {"x": x})
 
 
 def build(piece: str, yours: Code, sizes: dict[str, Any]) -> tuple[Any, dict[str, Tensor]]:
@@ -261,10 +264,15 @@ def _check_dropout(
         _check_what_is_dropped(module, Reference(weights), rate)
     elif piece == "model":
         for name, (layer, inputs, keywords, _) in _watch(module, case).items():
-            if name.endswith("coder.0") and inputs and not (inputs[0] == 0).any():
+            if not name.endswith("coder.0"):
+                continue
+            x = next(
+                x for x in (*inputs, *keywords.values()) if isinstance(x, Tensor) and x.dim() == 3
+            )
+            if not (x[..., 1::2] == 0).any():  # a cosine added after the dropout leaves no zero
                 side = "source" if name == "encoder.0" else "target"
                 raise Failure(f"The {side} has no dropout on the sum of embeddings and positions.")
-            if name.endswith("coder.0") and not _varies(partial(layer, *inputs, **keywords), {}):
+            if not _varies(partial(layer, *inputs, **keywords), {}):
                 raise Failure(f"{name} has no dropout in training. Pass the rate on to the layers.")
     else:
         # With every other sub-layer's output at zero, only this one's dropout can show.
@@ -281,17 +289,31 @@ def _check_what_is_dropped(module: nn.Module, ours: Reference, rate: float) -> N
     d_model = len(ours.weights["norm.gain"])
     x, change = torch.randn(1, 1, d_model), 1 + torch.rand(d_model)
     kept = tensor(list(product((0.0, 1.0), repeat=d_model)))
-    possible = ours.residual(x, lambda x: change * kept / (1 - rate))[0]
+
+    def sublayer(given: Tensor) -> Tensor:
+        if not (given == x).all():
+            raise Failure("Dropout acts on the sub-layer's input, and must act on its output.")
+        return change.repeat(1, 300, 1)
+
     with guarded():
-        found = module(x.repeat(1, 300, 1), lambda x: change.repeat(1, 300, 1))[0]
-    gaps, choices = (found[:, None] - possible).abs().amax(-1).min(-1)
+        found = module(x.repeat(1, 300, 1), sublayer)[0]
     if difference(found, ours.residual(x, lambda x: change)[0].expand_as(found), 1e-4) == "":
         raise Failure("There is no dropout in training.")
-    if gaps.max() > 1e-3:
+    # What is kept is scaled to suit the rate, so another rate gives other outputs.
+    for used in rate, 0.1, 0.2, 0.5, 1 - rate, 0:
+        possible = ours.residual(x, lambda x, used=used: change * kept / (1 - used))[0]
+        gaps, choices = (found[:, None] - possible).abs().amax(-1).min(-1)
+        if gaps.max() <= 1e-3:
+            break
+    else:
         raise Failure(
-            "Dropout is in the wrong place, or does not scale what it keeps. It acts on the "
-            "sub-layer's output alone, before the input is added."
+            "Dropout is in the wrong place, or has the wrong rate. It acts on the sub-layer's "
+            "output alone, before the input is added, at the rate that is passed in."
         )
+    if not used:
+        raise Failure("Dropout does not scale up what it keeps, so training sees smaller numbers.")
+    if used != rate:
+        raise Failure(f"With dropout={rate} it drops a share of about {used:.1f}.")
     if abs((share := 1 - kept[choices].mean().item()) - rate) > 0.05:
         raise Failure(f"With dropout={rate} it drops a share of about {share:.1f}.")
 
@@ -310,8 +332,10 @@ def check_pretrained(yours: Code) -> list[str]:
     german = "Zwei Hunde rennen durch den tiefen Schnee.", "Ein Mann kocht."
     source = pad([translator.source_ids(text) for text in english])
     target = pad([[START, *translator.vocabulary.encode(text)] for text in german])
+    # Each usual mistake is tried on the first case that fails, so a small one saves time.
+    small = {"source": source[:, [0, 1, -1]], "target": target[:, :2]}
     with evaluating(model):
         n_heads = translator.model.config.n_heads
-        compare_models(model, stored, n_heads, [{"source": source, "target": target}], 2e-3)
-    count = int((target != PAD).sum()) * len(translator.vocabulary)
+        compare_models(model, stored, n_heads, [small, {"source": source, "target": target}], 2e-3)
+    count = int((target != PAD).sum()) * len(stored["embeddings.table"])
     return [f"All {count:,} logits of a padded batch agree with the bundled translator's."]

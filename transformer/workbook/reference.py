@@ -25,7 +25,7 @@ class Reference:
 
     def multi_head(self, x: Tensor, context: Tensor, mask: Tensor | None, at: str = "") -> Tensor:
         slip = self.slip
-        tokens = x, *[x if "no_context" in slip else context] * 2
+        tokens = x, *(x if name in slip.get("from_x", "") else context for name in "kv")
         query, key, value = (
             functions.split_heads(self.linear(part, f"{at}w_{name}"), self.n_heads, **slip)
             for part, name in zip(tokens, slip.get("matrices", "qkv"), strict=True)
@@ -53,7 +53,7 @@ class Reference:
 
     def look_up(self, ids: Tensor, at: str = "") -> Tensor:
         table = self.weights[f"{at}table"]
-        return table[ids] * table.shape[1] ** self.slip.get("power_in", 0.5)
+        return table[ids] * table.shape[self.slip.get("width", 1)] ** self.slip.get("power_in", 0.5)
 
     def logits(self, x: Tensor, at: str = "") -> Tensor:
         logits = x @ self.weights[f"{at}table"].T * x.shape[-1] ** self.slip.get("power_out", 0)
@@ -111,7 +111,9 @@ MULTI_HEAD: Mistakes = {
     **functions.SPLIT,
     **functions.JOIN,
     "The joined heads never go through w_o.": {"no_mixing": True},
-    "The keys and values are made from x. They come from the context.": {"no_context": True},
+    "The keys and values are made from x. They come from the context.": {"from_x": "kv"},
+    "The keys are made from x. They come from the context.": {"from_x": "k"},
+    "The values are made from x. They come from the context.": {"from_x": "v"},
     "The mask is not passed on to the attention.": {"no_mask": True},
     "The scores are divided by sqrt(d_model), not by the root of one head's width.": {
         "wide_scale": True
@@ -146,12 +148,18 @@ RESIDUAL: Mistakes = {
     "Only the sub-layer's output goes through the norm. The whole sum must.": {
         "wrap": lambda x, f, norm: x + norm(f(x))
     },
+    "Only the input goes through the norm. The whole sum must.": {
+        "wrap": lambda x, f, norm: norm(x) + f(x)
+    },
     "The norm is never applied.": {"wrap": lambda x, f, norm: x + f(x)},
 }
 EMBEDDINGS: Mistakes = {
     "The embeddings are not multiplied by sqrt(d_model).": {"power_in": 0},
     "The embeddings are multiplied by d_model, with no square root.": {"power_in": 1},
     "The embeddings are divided by sqrt(d_model), and must be multiplied.": {"power_in": -0.5},
+    "The embeddings are multiplied by the root of the vocabulary's size, not of d_model.": {
+        "width": 0
+    },
     "The logits are scaled by sqrt(d_model) too. Only the way in is.": {"power_out": 0.5},
     "The logits are divided by sqrt(d_model). The way out has no scale.": {"power_out": -0.5},
     "It returns probabilities. Logits come before any softmax.": {"last": torch.softmax},
@@ -193,6 +201,9 @@ MODEL: Mistakes = {
 CACHE: Mistakes = {
     "Every token is given position 0. Its position is the number of tokens before it.": {
         "decoder_marks": lambda x, table: x + table[0]
+    },
+    "Positions are counted from 1. The first is 0.": {
+        "decoder_marks": lambda x, table: x + functions.positions(len(table), x.shape[-1], 1)
     },
     "No position is added to the new token.": {"decoder_marks": lambda x, table: x},
     "The new token sees only itself: the earlier keys and values are not kept.": {
