@@ -7,11 +7,17 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from transformer.cli import attention, evaluate, train, translate
+from transformer.cli import attention, evaluate, train, translate, workbook
 from transformer.cli.console import is_leader, put, say
 from transformer.cli.parser import make_parser
 
-COMMANDS = {"train": train, "translate": translate, "evaluate": evaluate, "attention": attention}
+COMMANDS = {
+    "train": train,
+    "translate": translate,
+    "evaluate": evaluate,
+    "attention": attention,
+    "workbook": workbook,
+}
 # What a user can cause and mend. Anything else is our fault, and keeps its traceback.
 MISTAKES = (ValueError, OSError, ImportError, FloatingPointError)
 # PyTorch's allocators, for any device, raise a RuntimeError with such words.

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Callable
 from typing import NoReturn
 
+from transformer.cli import workbook
 from transformer.data.batching import MAX_BATCH_TOKENS
 from transformer.data.tasks import TASKS
 from transformer.decoding.generate import MAX_BEAM
@@ -19,6 +20,7 @@ examples:
   transformer train --task reverse --out runs/reverse
   transformer translate --model runs/reverse 31415
   transformer evaluate --model runs/reverse --task reverse
+  transformer workbook my-work
 
 Each command has its own --help."""
 
@@ -73,7 +75,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def make_parser() -> argparse.ArgumentParser:
-    """The parser of all four commands. It raises ValueError where argparse would exit."""
+    """The parser of all the commands. It raises ValueError where argparse would exit."""
     layout = argparse.RawDescriptionHelpFormatter
     parser = _Parser("transformer", description=MAIN, formatter_class=layout, allow_abbrev=False)
     commands = parser.add_subparsers(dest="command", required=True)
@@ -111,6 +113,8 @@ def make_parser() -> argparse.ArgumentParser:
     attention.add_argument("--out", required=True, metavar="FILE", help="ends in .html or .png")
     attention.add_argument("--target", metavar="TEXT", help="show this output, not the model's own")
     _add_model(attention)
+
+    workbook.add_options(command("workbook", "write the workbook, or mark it", workbook.HELP))
     return parser
 
 
