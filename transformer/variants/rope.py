@@ -10,18 +10,11 @@ from transformer.variants.scores import check_dot_score
 
 def rotate(x: Tensor, at: Tensor, base: float = 10000) -> Tensor:
     """Turn each pair of features of x (..., T, d_k) by its position (T,) times its frequency."""
-    return _turn(x, at[:, None] / _divisors(x, base))
-
-
-def _divisors(x: Tensor, base: float) -> Tensor:
-    """The sinusoids' own, each twice: negative for a pair's first feature, as its sine must be."""
-    powers = base ** (torch.arange(0, x.shape[-1], 2, device=x.device) / x.shape[-1])
-    return torch.stack([-powers, powers], dim=-1).flatten()
-
-
-def _turn(x: Tensor, angles: Tensor) -> Tensor:
-    """A pair (a, b) becomes (a cos - b sin, b cos + a sin)."""
-    partners = x.unflatten(-1, (-1, 2)).roll(1, dims=-1).flatten(-2)
+    d_k = x.shape[-1]
+    divisors = base ** (torch.arange(0, d_k, 2, device=x.device) / d_k)  # the sinusoids' own
+    # A pair (a, b) becomes (a cos - b sin, b cos + a sin), so a's angle takes the minus sign.
+    angles = at[:, None] / torch.stack([-divisors, divisors], dim=-1).flatten()  # (T, d_k)
+    partners = x.unflatten(-1, (-1, 2)).roll(1, dims=-1).flatten(-2)  # (b, a) for each (a, b)
     return x * angles.cos().to(x.dtype) + partners * angles.sin().to(x.dtype)
 
 
@@ -38,5 +31,4 @@ class RotaryPositions(Positions):
     def relate(
         self, query: Tensor, key: Tensor, query_at: Tensor, key_at: Tensor
     ) -> tuple[Tensor, Tensor, None]:
-        by = _divisors(key, self.base)
-        return _turn(query, query_at[:, None] / by), _turn(key, key_at[:, None] / by), None
+        return rotate(query, query_at, self.base), rotate(key, key_at, self.base), None
