@@ -43,7 +43,8 @@ def _against_peer(work: Workload, quick: bool) -> dict[str, Any]:
     }
     if quick or bfloat16_pays(torch.device("cpu")):  # emulated, a step would take minutes
         steps["ours_bfloat16"] = updater(model, work.batches, precision="bfloat16")
-        steps["torch_bfloat16"] = lambda n: peer.update(*work.batches[n], bfloat16=True)
+        in_bfloat16 = partial(peer.update, bfloat16=True)
+        steps["torch_bfloat16"] = lambda n: in_bfloat16(*work.batches[n])
     seconds = interleave(steps, len(work.batches))
     tokens = np.array([int(lengths(target[:, 1:]).sum()) for _, target in work.batches])
 

@@ -13,7 +13,8 @@ Pairs = Sequence[tuple[str, str]]
 
 def as_pairs(pairs: Iterable[Any], name: str) -> list[tuple[str, str]]:
     """The pairs in a list, an array or a data frame, without those that have an empty side."""
-    if len(shape := getattr(pairs, "shape", ())) == 2:  # a frame would yield its columns' names
+    shape: tuple[int, ...] = getattr(pairs, "shape", ())
+    if len(shape) == 2:  # a frame would yield its columns' names
         if shape[1] != 2:
             raise ValueError(
                 f"{name} must have two columns, source and target, and this table has {shape[1]}; "

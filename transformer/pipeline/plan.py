@@ -105,9 +105,7 @@ def make_plan(
     if trained:
         config = replace(trained, **model)
         # A few pairs should nudge what the model knows; many may rework it.
-        # A model of a language has the most to forget, so it gets the gentlest nudge.
-        least = 1e-4 if vocab_size > 500 else 0.06 / config.d_model
-        rate = max(min(epoch / 150_000, 0.6) * 0.3 / config.d_model, least)
+        rate = min(max(epoch / 150_000, 0.2), 0.6) * 0.3 / config.d_model
     else:
         shape = _watched_shape(batches, sentences) if watched else {}
         # Dropout slows learning, so it pays only once the pairs are seen many times.

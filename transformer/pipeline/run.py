@@ -68,7 +68,7 @@ class Run:
     def _start(
         self, pairs: Pairs, validation: Pairs, origin: dict[str, Any], trained: Translator | None
     ) -> None:
-        settings, model = origin["settings"], trained and trained.model
+        settings, model = origin["settings"], trained.model if trained else None
         model = getattr(model, "_orig_mod", model)  # what torch.compile has wrapped
         if model is not None and not isinstance(getattr(model, "config", None), Config):
             raise ValueError("fit trains only a model with a Config; for any module, use train")

@@ -165,8 +165,15 @@ def _add_held_out(ax: Axes, history: Curves, label: str | None) -> Axes:
         right.spines["right"].set_visible(True)
         lines = [*ax.get_legend_handles_labels()[0], *right.lines]
     ax.set_ylim(bottom=0)
-    above = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 2 if label else 3}
-    for text in ax.legend(handles=lines, frameon=False, columnspacing=1, **above).get_texts():
+    legend = ax.legend(
+        handles=lines,
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        ncols=2 if label else 3,
+        frameon=False,
+        columnspacing=1,
+    )
+    for text in legend.get_texts():
         text.set_parse_math(False)
     return ax
 
