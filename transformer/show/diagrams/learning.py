@@ -36,7 +36,7 @@ def chain_rule() -> Canvas:
     c = Canvas(
         330,
         "The chain rule. Going up, w = 1 is doubled to a guess of 2, which is 6 below the wanted "
-        "8, and that error is squared to a loss of 36. Coming down, the three steps' slopes, -12, "
+        "8, and that error is squared to a loss of 36. Coming down, the three stages' slopes, -12, "
         "1 and 2, multiply to -24: the slope of the loss with respect to w.",
     )
     c.text(80, 312, "forward: values", look="bold")
@@ -49,7 +49,7 @@ def chain_rule() -> Canvas:
     c.arrow(up[-1].right(), down[-1].left(), role="blue", weight=1.8, dashed=True)
     for i, (step, slope) in enumerate([("times 2", 2), ("minus 8", 1), ("squared", "−12")]):
         c.text(72, 71 + 82 * i, step, "end")
-        c.note(90, 71 + 82 * i, f"this step's slope is {slope}", "start")
+        c.note(90, 71 + 82 * i, f"this stage's slope is {slope}", "start")
         c.arrow(down[i + 1].bottom(), down[i].top(), role="blue", weight=1.8, dashed=True)
         c.text(282, 71 + 82 * i, f"× {slope}", "start", "bold")
     return c
