@@ -14,7 +14,7 @@ from experiments import record
 
 KEYS = ["command", "hardware", "versions", "results"]
 SHARED_CODE = {"__init__", "contest", "pronouncing", "record", "small_tasks", "toy_runs"}
-SHARED_CODE |= {"published_peer"}
+SHARED_CODE |= {"everyday_pairs", "published_peer"}
 LEFT_OUT = {
     "bert_heads": "it downloads 700 MB",
     "gpt": "it needs a download; tests/pipeline/test_published.py makes its quick run",
@@ -26,6 +26,7 @@ PACKAGES = {"layer_types"}  # the benchmark has tests of its own
 RESULTS = sorted((record.ROOT / "book" / "results").iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(EXPERIMENTS | PACKAGES))
 def test_a_quick_run_writes_a_result_and_nothing_for_the_book(name, tmp_path, monkeypatch):
     if name in LEFT_OUT:
