@@ -64,7 +64,7 @@ def cells(chapter, kind="markdown"):
 
 
 @pytest.mark.parametrize("name", ["builtin", "longhand"])  # the solutions are a third style
-@pytest.mark.parametrize("piece", map(marked, PIECES))
+@pytest.mark.parametrize("piece", list(map(marked, PIECES)))
 def test_a_right_answer_passes_in_another_style(piece, name):
     diagnosis = check(piece, style(name)[PIECES[piece].name])
     assert diagnosis, diagnosis
@@ -173,6 +173,11 @@ def test_the_readers_state_is_left_alone():
     assert [module.training for module in model.modules()] == before[2]
     assert all(weight.grad is None for weight in model.parameters())
     assert not any(module._forward_hooks for module in model.modules())
+
+
+def test_a_piece_that_is_built_of_others_says_to_mend_those_first():
+    assert "earlier step" in repr(check("encoder_layer", nn.Identity))
+    assert "earlier step" not in repr(check("softmax", torch.relu))
 
 
 def test_attention_as_chapter_10_writes_it_passes_with_a_remark():

@@ -35,6 +35,8 @@ ERRORS = {  # words in an error, and what they usually mean here
     "sqrt(): argument 'input'": "torch.sqrt is for tensors, and math.sqrt for single numbers.",
     "only one element tensors": "Python's math takes single numbers. Use a tensor's own methods.",
     "tuple of ints,but got float": "A size is a whole number: // gives one, and / never does.",
+    "values to unpack (expected 2": "Is one result taken for two? Here attention gives no weights.",
+    "has no attribute 'states'": "Here memory is a plain pair: the states and the mask.",
     "to a negative power": "Is a step counted from 0? The first is step 1.",
 }
 

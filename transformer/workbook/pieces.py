@@ -33,12 +33,12 @@ PIECES = {
     "feed_forward": Piece("FeedForward", 6, "One bend is enough"),
     "layer_norm": Piece("layer_norm", 7, "LayerNorm", f.check_layer_norm),
     "norm": Piece("LayerNorm", 7, "LayerNorm"),
-    "residual": Piece("Residual", 7, "Add, do not replace"),
-    "embeddings": Piece("Embeddings", 8, "In: pick a row", modules.check_embeddings),
+    "residual": Piece("Residual", 7, "Add & Norm"),
+    "embeddings": Piece("Embeddings", 8, "Both ways in code", modules.check_embeddings),
     "positions": Piece("positional_encoding", 9, "A row of clocks", f.check_positions),
-    "encoder_layer": Piece("EncoderLayer", 10, "The path of a sentence"),
-    "decoder_layer": Piece("DecoderLayer", 10, "The path of a sentence"),
-    "model": Piece("Transformer", 10, "The path of a sentence"),
+    "encoder_layer": Piece("EncoderLayer", 10, "The two layers"),
+    "decoder_layer": Piece("DecoderLayer", 10, "The two layers"),
+    "model": Piece("Transformer", 10, "The two stacks"),
     "shift": Piece("shift", 1, "The shift", f.check_shift),
     "loss": Piece("smoothed_loss", 11, "The loss, and why it never reaches zero", f.check_loss),
     "rate": Piece("warmup_rate", 11, "The warm-up", f.check_rate),
@@ -49,6 +49,8 @@ PIECES = {
     "cache": Piece("decode_step", 12, "The cache", loops.check_cache),
     "beam_search": Piece("beam_search", 12, "Beam search", loops.check_beam_search),
 }
+BUILT_OF_OTHERS = "multi_head norm residual encoder_layer decoder_layer model train cache".split()
+EARLIER_FIRST = "A mistake in an earlier step that this one calls shows here too. Mend those first."
 ENDLESS = (
     "It was stopped, because it went on calling the model. A loop must end at max_length even "
     "if the end token never comes, and training goes through its batches once."
@@ -82,7 +84,8 @@ def check(piece: str, yours: Any) -> Diagnosis:
         failure = raised
     example, reread = failure.example.strip(), f'chapter {chapter}, "{section}"'
     written = not isinstance(failure, Unwritten)
-    return Diagnosis(list(failure.args), [], piece, example, reread, written)
+    notes = [EARLIER_FIRST] if written and piece in BUILT_OF_OTHERS else []
+    return Diagnosis(list(failure.args), notes, piece, example, reread, written)
 
 
 def ours(piece: str) -> Any:
