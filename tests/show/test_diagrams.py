@@ -97,6 +97,17 @@ def test_the_chain_rule_ends_at_pytorchs_gradient():
     assert {"w = 1", f"loss = {loss.item():g}", f"gradient of w = {w.grad.item():g}"} <= words
 
 
+def test_the_stacks_of_convolutions_reach_what_pytorchs_do():
+    reached = []
+    for gaps in [(1, 1, 1), (1, 3, 9)]:
+        x = inputs = torch.ones(1, 20, requires_grad=True)
+        for gap in gaps:
+            x = torch.conv1d(x, torch.ones(1, 1, 3), padding=gap, dilation=gap)
+        x[0, -1].backward()
+        reached += (19 - inputs.grad[0].nonzero().flatten()).tolist()
+    assert [int(word) for word in in_reading_order("dilation") if word.isdigit()] == reached
+
+
 @pytest.mark.slow
 def test_words_neither_overlap_nor_leave_the_picture(browser):
     page = browser.new_page()

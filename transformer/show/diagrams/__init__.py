@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from transformer.show.diagrams import attention, layers, learning, whole
+from transformer.show.diagrams import attention, layers, learning, mixing, whole
 from transformer.show.diagrams.canvas import Canvas
 
 DRAWINGS: dict[str, Callable[[], Canvas]] = {
@@ -25,6 +25,8 @@ DRAWINGS: dict[str, Callable[[], Canvas]] = {
     "chain_rule": learning.chain_rule,
     "shift": learning.shift,
     "training_loop": learning.training_loop,
+    "mixing": mixing.mixing,
+    "dilation": mixing.dilation,
 }
 
 
