@@ -32,8 +32,11 @@ from transformer import (
 
 SHAPE: dict[str, Any] = {"d_model": 48, "n_heads": 4, "dropout": 0.0, "tie_embeddings": False}
 # The one stack spends on its feed-forward blocks exactly what it saves on cross-attention.
-KINDS = {"two stacks": {"n_layers": 1, "d_ff": 96}, "one stack": {"n_layers": 2, "d_ff": 144}}
-STEPS = {"reverse": 200, "pronounce": 400}
+KINDS: dict[str, dict[str, Any]] = {
+    "two stacks": {"n_layers": 1, "d_ff": 96},
+    "one stack": {"n_layers": 2, "d_ff": 144},
+}
+STEPS = {"reverse": 1500, "pronounce": 2500}
 RATE = 0.005  # for both, and not searched for
 TOKENS, SCORED = 256, 500  # a side of a batch; sources whose outputs are scored
 
