@@ -20,10 +20,11 @@ lab: venv  # open the chapters in JupyterLab
 outputs: venv  # execute and store every chapter, or one: make outputs CHAPTER=05
 	$(BIN)/python -m tools.store_outputs book/$(CHAPTER)*.ipynb
 
-lint: venv
+lint: venv node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	npm run --silent lint
 
 quick: lint  # and the tests that are not marked slow
 	$(PYTEST) -m "not slow"
@@ -32,8 +33,13 @@ test: lint  # and everything else. Chapters run one at a time on all cores, as w
 	$(PYTEST)
 	$(BIN)/pytest --nbval book
 
-clean:  # keeps .venv, and the experiments' finished pieces in runs/
+clean:  # keeps .venv, node_modules, and the experiments' finished pieces in runs/
 	rm -rf _build build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache
 
 venv:
 	@$(or $(PYTHON),python3) -m tools.environment --torch $(TORCH) $(if $(PYTHON),,--any-python)
+
+node_modules: package.json package-lock.json  # the checks of the JavaScript; only lint needs them
+	@command -v npm >/dev/null || { echo 'Checking the JavaScript needs Node.js 18 or later, with npm.'; exit 1; }
+	npm ci --no-audit --no-fund
+	@touch $@

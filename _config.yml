@@ -2,7 +2,7 @@ title: The Transformer, Step by Step
 author: the transformer-walkthrough authors
 copyright: "2026"
 only_build_toc_files: true
-exclude_patterns: [.venv, .git, runs]
+exclude_patterns: [.venv, .git, node_modules, runs]
 
 execute:
   execute_notebooks: force  # BOOK_STORED_OUTPUTS=1 uses the stored outputs instead

@@ -11,7 +11,7 @@ permissions:
 
 jobs:
   test:
-    runs-on: ubuntu-latest # has Chromium, without which the site's tests fail here
+    runs-on: ubuntu-latest # has Chromium for the site's tests, and Node.js for the lint
     timeout-minutes: 60
     permissions:
       contents: read

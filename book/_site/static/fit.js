@@ -6,8 +6,8 @@
   const WORDY = 45; // characters in a table's cell
 
   function fitEquations() {
-    const boxes = [...document.querySelectorAll("article div.math")];
-    boxes.forEach((box) => (box.style.fontSize = ""));
+    const boxes = /** @type {HTMLElement[]} */ ([...document.querySelectorAll("article div.math")]);
+    for (const box of boxes) box.style.fontSize = "";
     // Measure them all before changing any, so that the page is laid out once.
     const shares = boxes.map((box) => box.clientWidth / box.scrollWidth);
     boxes.forEach((box, i) => {
@@ -15,6 +15,7 @@
     });
   }
 
+  /** @param {HTMLImageElement} image */
   function frame(image) {
     const picture = document.createElement("div");
     const scroller = picture.appendChild(document.createElement("div"));
@@ -36,9 +37,11 @@
     new ResizeObserver(() => requestAnimationFrame(measure)).observe(scroller);
   }
 
+  /** @param {HTMLTableElement} table */
   function labelCells(table) {
     const heads = [...table.querySelectorAll("th")].map((head) => head.textContent.trim());
     const cells = [...table.querySelectorAll("td")];
+    /** @param {Element} cell */
     const words = (cell) => cell.textContent.replace(/\\\(.*?\\\)/g, "x").trim(); // maths is short
     if (heads.length < 3 || !cells.some((cell) => words(cell).length > WORDY)) return;
     table.classList.add("wordy");
@@ -49,8 +52,12 @@
   }
 
   document.addEventListener("DOMContentLoaded", async () => {
-    document.querySelectorAll("article .cell_output > img").forEach(frame);
-    document.querySelectorAll("article table.table").forEach(labelCells);
+    for (const image of document.querySelectorAll("img")) {
+      if (image.matches("article .cell_output > img")) frame(image);
+    }
+    for (const table of document.querySelectorAll("table")) {
+      if (table.matches("article table.table")) labelCells(table);
+    }
     await window.MathJax?.startup?.promise;
     fitEquations();
     addEventListener("resize", fitEquations);

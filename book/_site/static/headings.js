@@ -3,6 +3,7 @@
 
 (() => {
   // One spelling for what readers write in several ways, between spaces so that words match whole.
+  /** @param {string} text */
   function plain(text) {
     const words = text
       .toLowerCase()
@@ -15,6 +16,7 @@
     return words ? ` ${words.join(" ")} ` : null;
   }
 
+  /** @type {(query: string, index: SearchIndex) => SearchResult[]} */
   function headingsWith(query, { alltitles, docnames, titles, filenames }) {
     const phrase = plain(query);
     return Object.keys(alltitles)
@@ -34,6 +36,7 @@
     const search = Search._performSearch;
     Search._performSearch = (query, ...terms) => {
       const first = headingsWith(query, Search._index);
+      /** @param {SearchResult} result */
       const isNew = (result) => !first.some((f) => f[0] === result[0] && f[2] === result[2]);
       return [...search(query, ...terms).filter(isNew), ...first];
     };
