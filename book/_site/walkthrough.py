@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,14 @@ def drop_thebe(app: Sphinx, page: str, template: str, context: dict, doctree: An
     ]
 
 
+def add_playground(app: Sphinx, page: str, template: str, context: dict, doctree: Any) -> None:
+    """Only this page gets the playground's scripts, and only they load a model."""
+    if page == "book/playground":
+        write_assets = runpy.run_path(f"{app.srcdir}/tools/playground.py")["write_assets"]
+        address = f"{context['pathto']('_static/playground', 1)}/"
+        context["body"] += write_assets(Path(app.outdir, "_static/playground"), address)
+
+
 def drop_font_preloads(app: Sphinx, error: Exception | None) -> None:
     """Under file:// a browser refuses these with an error. The style sheet loads the fonts too."""
     for path in Path(app.outdir).rglob("*.html"):
@@ -85,6 +94,7 @@ def setup(app: Sphinx) -> None:
     app.connect("env-get-outdated", every_page)
     app.connect("source-read", expand_api)
     app.connect("autodoc-skip-member", skip_fields)
+    app.connect("html-page-context", add_playground)
     app.connect("build-finished", drop_font_preloads)
     # Late, so that the redirect has been written, and the theme has added its scripts.
     app.connect("build-finished", give_the_redirect_an_icon, priority=900)

@@ -18,6 +18,7 @@ SHARED_CODE |= {"published_peer"}
 LEFT_OUT = {
     "bert_heads": "it downloads 700 MB",
     "gpt": "it needs a download; tests/pipeline/test_published.py makes its quick run",
+    "playground": "it needs Chromium; tests/playground/test_page.py makes its quick run",
     "t5": "it needs a download; tests/test_t5.py makes its quick run",
 }
 NEED_MULTI30K = {"heads", "score_en_de", "train_en_de"}
