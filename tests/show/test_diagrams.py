@@ -27,7 +27,8 @@ def in_reading_order(name):
 @pytest.mark.parametrize(("name", "lit"), EVERY)
 def test_a_notebook_stores_a_drawing_and_one_line_that_describes_it(name, lit):
     data, _ = DisplayFormatter().format(diagram(name, lit))
-    assert set(data) == {"image/svg+xml", "text/plain"}
+    live = {"text/html"} if name.startswith("moving_") else set()
+    assert set(data) == {"image/svg+xml", "text/plain"} | live
     root = ElementTree.fromstring(data["image/svg+xml"])
     assert root.tag == "{http://www.w3.org/2000/svg}svg"
     description = root.findtext("{*}desc")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from transformer.show.diagrams import attention, layers, learning, whole
 from transformer.show.diagrams.canvas import Canvas
+from transformer.show.diagrams.movable import figures as movable
 
 DRAWINGS: dict[str, Callable[[], Canvas]] = {
     "model": whole.model,
@@ -25,6 +26,10 @@ DRAWINGS: dict[str, Callable[[], Canvas]] = {
     "chain_rule": learning.chain_rule,
     "shift": learning.shift,
     "training_loop": learning.training_loop,
+    "moving_query": movable.query,
+    "moving_width": movable.width,
+    "moving_position": movable.position,
+    "moving_beam": movable.beam,
 }
 
 
@@ -33,6 +38,7 @@ def diagram(name: str, lit: str | None = None) -> Canvas:
 
     `diagram("map", lit="feed_forward")` is a small map of the model with one part lit. The
     result's `svg()` is the text of an .svg file. An unknown name's error lists the known ones.
+    Those named "moving_..." have sliders, and stand still in print or in an untrusted notebook.
     """
     if name not in DRAWINGS:
         raise ValueError(f"unknown diagram {name!r}: choose from {', '.join(DRAWINGS)}")

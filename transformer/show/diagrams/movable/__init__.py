@@ -1,0 +1,1 @@
+"""Diagrams that the reader moves. Each is drawn still here, and live by the script of its name."""
