@@ -186,10 +186,11 @@ def test_the_broken_output_stands_beside_the_intact_one_and_the_address_shares_i
     settle(page)
     page.locator("#play-weights tr").nth(3).locator("td").nth(4).tap()
     page.wait_for_url(re.compile("key=4"))
-    before = page.locator("article").inner_text()
+    views = page.locator("[data-view]:not([data-view=ask])")
+    before = views.evaluate_all("all => all.map((view) => view.innerHTML)")
     page.reload()
     settle(page)
-    assert page.locator("article").inner_text() == before
+    assert views.evaluate_all("all => all.map((view) => view.innerHTML)") == before
 
 
 def test_bad_text_gets_a_plain_message_and_markup_stays_text(page: Page, served_shell: str) -> None:

@@ -38,7 +38,7 @@ def diagram(name: str, lit: str | None = None) -> Canvas:
 
     `diagram("map", lit="feed_forward")` is a small map of the model with one part lit. The
     result's `svg()` is the text of an .svg file. An unknown name's error lists the known ones.
-    Those named "moving_..." have sliders, and stand still in print or in an untrusted notebook.
+    Some, such as "moving_query", have sliders. They stand still in print or an untrusted notebook.
     """
     if name not in DRAWINGS:
         raise ValueError(f"unknown diagram {name!r}: choose from {', '.join(DRAWINGS)}")

@@ -52,7 +52,7 @@
     state = { ...state, ...within };
     report(...warningsView(answer));
     // A screen reader speaks whatever is put here, so only a new output is.
-    const cards = outputsView(answer);
+    const cards = outputsView(state, answer);
     if (!cards.isEqualNode(outputs.firstChild)) redraw(outputs, cards);
     redraw(slot("steps"), ...stepsView(state, answer, change));
     redraw(
@@ -61,7 +61,7 @@
       ...headView(state, chosen, change),
       ...numberView(state, chosen),
     );
-    redraw(slot("compare"), outputsView(answer));
+    redraw(slot("compare"), outputsView(state, answer));
   }
 
   function showProgress() {

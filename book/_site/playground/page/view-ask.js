@@ -71,8 +71,8 @@ function warningsView({ unknown, severalSentences }) {
   ];
 }
 
-/** @type {(answer: Answer) => HTMLElement} */
-function outputsView({ intact, broken }) {
+/** @type {(state: State, answer: Answer) => HTMLElement} */
+function outputsView({ begin }, { intact, broken }) {
   /** @type {(kind: string, title: string, output: Output) => HTMLElement} */
   const card = (kind, title, { text, finished }) =>
     make(
@@ -80,6 +80,7 @@ function outputsView({ intact, broken }) {
       {},
       make("strong", {}, title),
       text ? make("p.german", { lang: "de" }, text) : note(say("nothingWritten")),
+      begin.length > 0 && note(say("begunByYou")),
       !finished && note(say("cutOff")),
     );
   return make(
