@@ -186,7 +186,7 @@ def test_the_broken_output_stands_beside_the_intact_one_and_the_address_shares_i
     settle(page)
     page.locator("#play-weights tr").nth(3).locator("td").nth(4).tap()
     page.wait_for_url(re.compile("key=4"))
-    views = page.locator("[data-view]:not([data-view=ask])")
+    views = page.locator("[data-view=method], [data-view][aria-busy]")
     before = views.evaluate_all("all => all.map((view) => view.innerHTML)")
     page.reload()
     settle(page)
