@@ -20,6 +20,7 @@ from playwright.sync_api import expect
 
 import transformer.show
 from tools.check_pages import problems
+from tools.playground import PRETRAINED, read_words
 from transformer.workbook import forms
 
 pytestmark = pytest.mark.slow
@@ -118,6 +119,8 @@ def survey(browser, address, name):
     """All that the tests ask about a page, from one visit."""
     with tab(browser, address) as (page, faults):
         page.goto(f"book/{name}.html")
+        if name == "playground":
+            page.wait_for_selector(".stages")  # the model has loaded, and every view is drawn
         page.evaluate(UNFOLD)
         # A scroll bar takes this much of a window, except in a browser without one.
         code = cut(page, LAPTOP | {"width": LAPTOP["width"] - 15}, CODE)
@@ -327,3 +330,41 @@ def test_the_viewer_responds(page):
     expect(viewer.locator(".detail h2")).to_contain_text(head.get_attribute("aria-label"))
     viewer.locator(".queries button").first.click()
     expect(viewer.locator(".readout")).to_contain_text("attends most to")
+
+
+def test_the_playground_is_on_the_first_screen_and_translates_on_a_phone(page):
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.set_viewport_size(PHONE)
+    page.goto("book/index.html")
+    link = page.locator("article a[href='playground.html']").first
+    expect(link).to_be_in_viewport()
+    assert not [url for url in requests if "_static/playground" in url]
+    link.click()
+    page.locator("#play-text").fill(text := "A man is chasing a dog.")
+    page.keyboard.press("Enter")
+    default = transformer.Translator.load(PRETRAINED / page.evaluate("PLAYGROUND.models[0].name"))
+    [german] = default.translate([text], beam_size=1)
+    expect(page.locator("#play-outputs .german")).to_have_text(german)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def test_the_playground_links_to_sections_that_exist(site):
+    for _, address in read_words()["sections"].values():
+        name, _, anchor = address.partition("#")
+        assert soup(site / "book" / name).find(id=anchor), address
+
+
+@pytest.mark.parametrize("name", ["02-attention", "03-scores", "09-positions", "12-decoding"])
+@pytest.mark.parametrize("address", ["file"], indirect=True)
+def test_a_chapters_figure_moves_and_prints_still(page, name):
+    page.goto(f"book/{name}.html")
+    frame, still = page.locator(".movable > iframe"), page.locator(".movable > img")
+    readout = frame.content_frame.get_by_role("status")
+    before = readout.text_content()
+    frame.content_frame.get_by_role("slider").first.press("Home")
+    expect(readout).not_to_have_text(before)
+    expect(still).to_be_hidden()
+    page.emulate_media(media="print")
+    expect(still).to_be_visible()
+    expect(frame).to_be_hidden()
