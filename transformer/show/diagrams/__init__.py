@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from transformer.show.diagrams import attention, layers, learning, whole
+from transformer.show.diagrams import attention, layers, learning, mixing, whole
 from transformer.show.diagrams.canvas import Canvas
 from transformer.show.diagrams.movable import figures as movable
 
@@ -30,6 +30,8 @@ DRAWINGS: dict[str, Callable[[], Canvas]] = {
     "moving_width": movable.width,
     "moving_position": movable.position,
     "moving_beam": movable.beam,
+    "mixing": mixing.mixing,
+    "dilation": mixing.dilation,
 }
 
 
