@@ -21,6 +21,7 @@ sphinx:
     walkthrough: book/_site
     cells: book/_site
     downloads: book/_site
+    editions: book/_site
   recursive_update: true
   config:
     # Without this, Sphinx also reads and executes the notebooks inside .venv.
@@ -45,12 +46,14 @@ sphinx:
     html_context: {default_mode: auto}  # follow the reader's light or dark setting
     html_favicon: book/_site/static/icon.svg
     html_static_path: [book/_site/static]
+    templates_path: [book/_site/templates]
     html_css_files: [book.css]
     html_js_files: [fit.js, headings.js]
     html_scaled_image_link: false  # fit.js enlarges a figure where it stands
     html_theme_options:
       use_download_button: false  # walkthrough.py adds one that takes a single click
       use_fullscreen_button: false
+      article_header_end: [switch.html, article-header-buttons.html]
       footer_content_items: [copyright.html]
       pygments_light_style: a11y-high-contrast-light
       pygments_dark_style: github-dark

@@ -36,7 +36,7 @@ def mark_captions(app: Sphinx, doctree: nodes.document) -> None:
             above = above.previous_sibling()
         if isinstance(above, nodes.container | nodes.paragraph) and above.next_node(nodes.image):
             kinds = [type(child) for child in paragraph.children if child.astext()]
-            if kinds == [nodes.emphasis] or paragraph.astext().startswith("Figure"):
+            if kinds == [nodes.emphasis] or paragraph.astext().startswith(("Figure", "图 ")):
                 paragraph["classes"].append("figure-note")
 
 

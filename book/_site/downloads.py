@@ -20,6 +20,24 @@ from sphinx.errors import ConfigError, ExtensionError
 ROOT = Path(__file__).parents[2]
 # Colab opens notebooks from GitHub, never from a site. The workflow pushes colab/ to this branch.
 COLAB_BRANCH = "colab-notebooks"
+WORDS = {
+    "en": {
+        "download": "Download this notebook",
+        "colab": "Open in Colab",
+        "source": "The source of this page",
+        "run": 'To run this page, download {file} and <a href="{install}">install the package</a>.',
+        "published": ' Or <a href="{colab}">open it in Colab</a>.'
+        ' Its <a href="{source}">source</a> is on GitHub.',
+    },
+    "zh_CN": {
+        "download": "下载本页的笔记本",
+        "colab": "在 Colab 中打开英文版",
+        "source": "本页的源文件",
+        "run": '要运行本页，请下载 {file} 并<a href="{install}">安装软件包</a>。',
+        "published": '也可以<a href="{colab}">在 Colab 中打开英文版</a>。'
+        '<a href="{source}">源文件</a>在 GitHub 上。',
+    },
+}
 
 
 class Home(NamedTuple):
@@ -48,8 +66,8 @@ def write_downloads(app: Sphinx) -> None:
     for folder in downloads, colab:
         shutil.rmtree(folder, ignore_errors=True)
     wheel = build_wheel(downloads)
-    blank = workbook(solved=False)
-    for name, text in (blank | workbook(solved=True)).items():
+    blank = workbook(app, solved=False)
+    for name, text in (blank | workbook(app, solved=True)).items():
         (downloads / name).write_bytes(text.encode())
 
     book = Path(app.srcdir, "book")
@@ -61,15 +79,19 @@ def write_downloads(app: Sphinx) -> None:
         for name, text in blank.items():  # the solutions are kept apart
             file.writestr(f"notebooks/{name}", text)
 
-    if published:
+    if published and app.config.language == "en":
         colab.mkdir()
         for path in book.glob("*.ipynb"):
             nbformat.write(for_colab(path, published.url, wheel.name), colab / path.name)
 
 
-def workbook(solved: bool) -> dict[str, str]:
+def workbook(app: Sphinx, solved: bool) -> dict[str, str]:
     """Its files by name. The module is run by itself, since importing it would load PyTorch."""
-    return runpy.run_path(str(ROOT / "transformer/workbook/forms.py"))["files"](solved)
+    files = runpy.run_path(str(ROOT / "transformer/workbook/forms.py"))["files"](solved)
+    for translated in Path(app.srcdir).glob("downloads/*"):
+        if translated.name in files:
+            files[translated.name] = translated.read_text(encoding="utf-8")
+    return files
 
 
 def build_wheel(folder: Path) -> Path:
@@ -116,21 +138,18 @@ def offer_the_notebook(app: Sphinx, page: str, template: str, context: dict, doc
     """Link a chapter to its notebook, and once it has a home, to Colab and to its source."""
     if context.get("page_source_suffix") != ".ipynb":
         return
-    name = f"{Path(page).name}.ipynb"
+    name, words = f"{Path(page).name}.ipynb", WORDS[app.config.language]
     notebook = context["pathto"](f"_sources/{context['sourcename']}", 1)
-    buttons = [("download-notebook", "fas fa-download", "Download this notebook", notebook)]
-    text = (
-        f'To run this page, download <a href="{notebook}" download>{escape(name)}</a> and '
-        f'<a href="{context["pathto"]("book/run-it")}">install the package</a>.'
-    )
+    buttons = [("download-notebook", "fas fa-download", words["download"], notebook)]
+    file = f'<a href="{notebook}" download>{escape(name)}</a>'
+    text = words["run"].format(file=file, install=context["pathto"]("book/run-it"))
     if published := home():
         files = f"{published.repository}/blob"
         colab = f"https://colab.research.google.com/github/{files}/{COLAB_BRANCH}/{name}"
         source = f"https://github.com/{files}/main/{page}.ipynb"
-        buttons.append(("colab", "fas fa-play", "Open in Colab", colab))
-        buttons.append(("source", "fab fa-github", "The source of this page", source))
-        text += f' Or <a href="{colab}">open it in Colab</a>.'
-        text += f' Its <a href="{source}">source</a> is on GitHub.'
+        buttons.append(("colab", "fas fa-play", words["colab"], colab))
+        buttons.append(("source", "fab fa-github", words["source"], source))
+        text += words["published"].format(colab=colab, source=source)
     context["header_buttons"] += [
         {"type": "link", "label": label, "icon": icon, "tooltip": tooltip, "url": url}
         for label, icon, tooltip, url in buttons

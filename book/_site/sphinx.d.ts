@@ -22,5 +22,6 @@ declare const Search: {
 };
 
 interface Window {
+  splitQuery(query: string): string[];
   MathJax?: { startup?: { promise?: Promise<void> } };
 }

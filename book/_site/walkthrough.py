@@ -1,5 +1,6 @@
 """What the site needs beyond Jupyter Book. _config.yml loads it as a Sphinx extension."""
 
+import json
 import os
 import re
 import runpy
@@ -10,6 +11,8 @@ from typing import Any
 from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.environment import BuildEnvironment
+
+ROOT = Path(__file__).parents[2]
 
 
 def anchor(heading: str) -> str:
@@ -67,9 +70,12 @@ def drop_thebe(app: Sphinx, page: str, template: str, context: dict, doctree: An
 def add_playground(app: Sphinx, page: str, template: str, context: dict, doctree: Any) -> None:
     """Only this page gets the playground's scripts, and only they load a model."""
     if page == "book/playground":
-        write_assets = runpy.run_path(f"{app.srcdir}/tools/playground.py")["write_assets"]
+        write_assets = runpy.run_path(f"{ROOT}/tools/playground.py")["write_assets"]
         address = f"{context['pathto']('_static/playground', 1)}/"
-        context["body"] += write_assets(Path(app.outdir, "_static/playground"), address)
+        translated = Path(app.srcdir, "playground.json")
+        words = json.loads(translated.read_bytes()) if translated.exists() else None
+        folder = Path(app.outdir, "_static/playground")
+        context["body"] += write_assets(folder, address, words=words)
 
 
 def drop_font_preloads(app: Sphinx, error: Exception | None) -> None:

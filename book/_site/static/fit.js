@@ -3,7 +3,9 @@
 (() => {
   const SMALLEST = 0.7; // of an equation's size; one that needs less scrolls instead
   const SHRUNK = 0.85; // of a figure's width; below this it can be enlarged
-  const WORDY = 45; // characters in a table's cell
+  const CHINESE = document.documentElement.lang.startsWith("zh");
+  const WORDY = CHINESE ? 20 : 45; // characters in a table's cell
+  const [ENLARGE, FIT] = CHINESE ? ["放大", "适应页面"] : ["Enlarge", "Fit to the page"];
 
   function fitEquations() {
     const boxes = /** @type {HTMLElement[]} */ ([...document.querySelectorAll("article div.math")]);
@@ -21,13 +23,13 @@
     const scroller = picture.appendChild(document.createElement("div"));
     const button = picture.appendChild(document.createElement("button"));
     picture.className = "picture";
-    button.textContent = "Enlarge";
+    button.textContent = ENLARGE;
     image.replaceWith(picture);
     scroller.append(image);
 
     image.onclick = button.onclick = () => {
       const enlarged = picture.classList.toggle("enlarged");
-      button.textContent = enlarged ? "Fit to the page" : "Enlarge";
+      button.textContent = enlarged ? FIT : ENLARGE;
     };
     const measure = () => {
       const full = parseFloat(image.style.width) || image.naturalWidth;

@@ -12,7 +12,7 @@
       .replace(/\bfig\b\.?/g, "figure ")
       .replace(/\beq\b\.?/g, "equation ")
       .replace(/§|\bsec\b\.?/g, "section ")
-      .match(/\d+(\.\d+)*|\p{L}+/gu);
+      .match(/\d+(\.\d+)*|\p{sc=Han}|[^\P{L}\p{sc=Han}]+/gu); // Chinese has no spaces
     return words ? ` ${words.join(" ")} ` : null;
   }
 
@@ -22,12 +22,12 @@
     return Object.keys(alltitles)
       .filter((heading) => phrase && plain(heading)?.includes(phrase))
       .sort((a, b) => b.length - a.length) // Sphinx shows its list from the end
-      .flatMap((heading) =>
-        [...alltitles[heading]].reverse().map(([page, id]) => {
-          const title = id ? `${titles[page]} > ${heading}` : titles[page];
-          return [docnames[page], title, id ? `#${id}` : "", null, 100, filenames[page]];
-        }),
-      );
+      .flatMap((heading) => alltitles[heading].map(([page, id]) => ({ heading, page, id })).reverse())
+      .sort((a, b) => Number(!a.id) - Number(!b.id)) // a whole chapter outranks a section
+      .map(({ heading, page, id }) => {
+        const title = id ? `${titles[page]} > ${heading}` : titles[page];
+        return [docnames[page], title, id ? `#${id}` : "", null, 100, filenames[page]];
+      });
   }
 
   // This listener is added before Sphinx's own, which starts the search.
