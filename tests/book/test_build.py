@@ -62,3 +62,17 @@ def test_make_book_executes_and_offers_the_downloads_in_spite_of_an_old_driver(b
         ".ipynb",
         ".py",
     }
+
+
+def test_the_chinese_edition_shows_the_outputs_of_the_one_run(book):
+    shutil.copytree(ROOT / "tools", book.folder / "tools")
+    (book.folder / "book/zh").mkdir()
+    for name in "workbook", "playground":
+        (book.folder / f"book/{name}.md").write_text("# A title", encoding="utf-8")
+    runs = book.folder / "runs.txt"
+    book.write(f"with open({str(runs)!r}, 'a') as file: file.write('ran')\nprint(6 * 7070)")
+    result = book.build("-W")
+    assert result.returncode == 0, result.stderr
+    page = (book.site / "zh/book/index.html").read_text(encoding="utf-8")
+    assert "42420" in page and "stale output" not in page and 'class="untranslated"' in page
+    assert runs.read_text() == "ran"

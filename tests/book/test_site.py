@@ -13,6 +13,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from zipfile import ZipFile
 
+import nbclient
 import nbformat
 import pytest
 from bs4 import BeautifulSoup
@@ -144,10 +145,8 @@ def soup(path):
 # ---- The files
 
 
-@pytest.mark.parametrize("name", PAGES)
-def test_every_link_leads_to_a_file_and_an_anchor_of_the_site(site, name):
-    path = site / "book" / f"{name}.html"
-    for element in soup(path).select("[href], [src]"):
+def assert_links_lead_within(site, path, selector):
+    for element in soup(path).select(selector):
         link = urlsplit(element.get("href") or element.get("src") or "")
         if link.scheme:
             assert element.name == "a" or link.scheme == "data", element
@@ -156,6 +155,11 @@ def test_every_link_leads_to_a_file_and_an_anchor_of_the_site(site, name):
         assert target.is_file() and target.is_relative_to(site), element
         if link.fragment:
             assert soup(target).find(id=unquote(link.fragment)), element
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_every_link_leads_to_a_file_and_an_anchor_of_the_site(site, name):
+    assert_links_lead_within(site, site / "book" / f"{name}.html", "[href], [src]")
 
 
 def test_every_page_names_an_icon_of_the_site(site):
@@ -327,3 +331,66 @@ def test_the_viewer_responds(page):
     expect(viewer.locator(".detail h2")).to_contain_text(head.get_attribute("aria-label"))
     viewer.locator(".queries button").first.click()
     expect(viewer.locator(".readout")).to_contain_text("attends most to")
+
+
+# ---- The Chinese edition. No test here may need a passage to be up to date.
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_chinese_page_keeps_the_anchors_and_only_its_switch_leaves_the_edition(site, name):
+    english, chinese = (folder / f"book/{name}.html" for folder in (site, site / "zh"))
+    for here, twin in (english, chinese), (chinese, english):
+        assert (here.parent / soup(here).select_one("a.switch")["href"]).resolve() == twin
+    ids = [[part["id"] for part in soup(path).select("section[id]")] for path in (english, chinese)]
+    assert [i for i in ids[0] if i not in ids[1] and not re.fullmatch(r"id\d+", i)] == []
+    assert_links_lead_within(site / "zh", chinese, "[href]:not(.switch), [src]")
+
+
+def test_the_chinese_notebooks_have_the_same_code_and_links_that_work_and_run(site, tmp_path):
+    with ZipFile(site / "zh/downloads/notebooks.zip") as archive:
+        archive.extractall(tmp_path)
+    for path in [*ROOT.glob("book/*.ipynb"), *ROOT.glob("book/*.md")]:
+        copy = tmp_path / "notebooks" / path.name
+        assert [found for found in problems(copy) if found.startswith("link to")] == []
+        if path.suffix == ".ipynb":
+            cells = (nbformat.read(file, 4).cells for file in (path, copy))
+            code = [[c.source for c in own if c.cell_type == "code"] for own in cells]
+            assert code[0] == code[1]
+    chapter = site / "zh/book/02-attention.html"
+    download = chapter.parent / soup(chapter).select_one("a.btn-download-notebook")["href"]
+    nbclient.execute(nbformat.read(download, 4), cwd=str(tmp_path))
+
+
+@pytest.mark.parametrize("name", ["index", "02-attention", "playground", "claims"])
+def test_a_chinese_page_is_typeset_and_fits_a_phone(browser, served, name):
+    found = survey(browser, f"{served}zh/", name)
+    for kind in "faults", "bad maths", "raw markup", "bad images":
+        assert found[kind] == [], kind
+    assert found["width"] <= PHONE["width"]
+
+
+def test_the_switch_leads_there_and_back_on_a_phone(page):
+    page.set_viewport_size(PHONE)
+    page.goto("book/run-it.html")
+    for name, language in ("中文", "zh-CN"), ("English", "en"):
+        page.get_by_role("link", name=name, exact=True).click()
+        expect(page.locator("html")).to_have_attribute("lang", language)
+        assert page.url.endswith("book/run-it.html")
+
+
+@pytest.mark.parametrize(
+    ("query", "name"), [("前馈", "06-feed-forward"), ("位置编码", "09-positions")]
+)
+def test_a_chinese_search_leads_to_the_chapter(site, page, query, name):
+    if not re.search(r"[一-鿿]", soup(site / f"zh/book/{name}.html").select_one("article h1").text):
+        pytest.skip("the chapter's title is waiting for its translation")
+    page.goto(f"zh/search.html?q={query}")
+    expect(page.locator("#search-results li a").first).to_have_attribute("href", re.compile(name))
+
+
+def test_a_chinese_search_finds_words_inside_a_sentence(page):
+    page.goto("zh/search.html?q=束搜鑫")
+    expect(page.locator(".search-summary")).not_to_be_empty()
+    expect(page.locator("#search-results li")).to_have_count(0)
+    page.goto("zh/search.html?q=束搜索")  # the glossary holds it in either edition
+    expect(page.locator("#search-results li a[href*=glossary]")).to_be_visible()
