@@ -22,7 +22,9 @@
     return Object.keys(alltitles)
       .filter((heading) => phrase && plain(heading)?.includes(phrase))
       .sort((a, b) => b.length - a.length) // Sphinx shows its list from the end
-      .flatMap((heading) => alltitles[heading].map(([page, id]) => ({ heading, page, id })).reverse())
+      .flatMap((heading) =>
+        alltitles[heading].map(([page, id]) => ({ heading, page, id })).reverse(),
+      )
       .sort((a, b) => Number(!a.id) - Number(!b.id)) // a whole chapter outranks a section
       .map(({ heading, page, id }) => {
         const title = id ? `${titles[page]} > ${heading}` : titles[page];
