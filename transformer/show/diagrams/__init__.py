@@ -26,12 +26,12 @@ DRAWINGS: dict[str, Callable[[], Canvas]] = {
     "chain_rule": learning.chain_rule,
     "shift": learning.shift,
     "training_loop": learning.training_loop,
+    "mixing": mixing.mixing,
+    "dilation": mixing.dilation,
     "moving_query": movable.query,
     "moving_width": movable.width,
     "moving_position": movable.position,
     "moving_beam": movable.beam,
-    "mixing": mixing.mixing,
-    "dilation": mixing.dilation,
 }
 
 
