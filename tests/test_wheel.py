@@ -35,23 +35,13 @@ def wheel(tmp_path_factory):
         yield archive
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "py.typed",
-        "show/viewer.css",
-        "show/viewer.js",
-        "show/diagrams/movable/frame.css",
-        "show/diagrams/movable/frame.js",
-        "show/diagrams/movable/words.json",
-        "pretrained/NOTICE",
-        "pretrained/en-de/config.json",
-        "pretrained/en-de/model.safetensors",
-        "pretrained/en-de/subwords.model",
-    ],
-)
-def test_it_carries_the_files_that_are_not_code(wheel, name):
-    assert wheel.read(f"transformer/{name}") == (ROOT / "transformer" / name).read_bytes()
+def test_it_carries_the_files_that_are_not_code(wheel):
+    files = [path for path in ROOT.glob("transformer/**/[!.]*") if path.is_file()]
+    data = [path for path in files if path.suffix != ".py" and "__pycache__" not in path.parts]
+    assert data
+    for path in data:
+        if path.name != "tsconfig.json":  # only the lint reads it
+            assert wheel.read(path.relative_to(ROOT).as_posix()) == path.read_bytes()
 
 
 def test_it_carries_every_module_and_none_from_outside_the_package(wheel):
