@@ -325,6 +325,14 @@ def test_a_recipe_gives_the_settings_and_an_option_overrides_it(run):
     assert Path("x/log.csv").read_text("utf-8").splitlines()[-1].startswith("3,")
 
 
+@pytest.mark.parametrize(("recipe", "advised"), [("", True), ('precision = "float32"', False)])
+def test_bfloat16_is_advised_unless_a_recipe_chose_the_precision(run, recipe, advised, monkeypatch):
+    monkeypatch.setattr("transformer.cli.train.bfloat16_pays", lambda device: True)
+    Path("mine.toml").write_text(recipe, encoding="utf-8")
+    status, _, messages = run("train --pairs pairs.tsv --out x --recipe mine.toml --steps 1")
+    assert status == 0 and ("--precision bfloat16" in messages) == advised
+
+
 @pytest.mark.parametrize(
     ("recipe", "cause"),
     [("d_modle = 8", "d_modle"), ("d_model 8", "line 1"), ('steps = "many"', "steps must be")],

@@ -73,7 +73,7 @@ def run(arguments: Namespace) -> None:
     held = f"{len(validation):,} more were" if validation else "none were"
     say(f"saved {arguments.out}, trained on {trained:,} pairs; {held} held out for validation")
     device = device_of(translator.model)
-    unasked = arguments.precision is None and not arguments.resume
+    unasked = "precision" not in options and not arguments.resume
     if unasked and device.type == "cpu" and bfloat16_pays(device):
         say("this processor has bfloat16, so a large model trains faster with --precision bfloat16")
     validation = [pair for pair in validation if _fits(translator, pair[0])]  # fit has warned
