@@ -1,6 +1,7 @@
 """What decoding and training ask of a model, which may be any module that gives logits."""
 
 import warnings
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +12,8 @@ from transformer.model.checks import check_ids
 from transformer.model.config import Config
 from transformer.variants.language_model import LanguageModel
 
+Model = TypeVar("Model", bound=nn.Module)
+
 
 def config_of(model: nn.Module) -> Config | None:
     """The model's `Config`, if it has one."""
@@ -18,9 +21,14 @@ def config_of(model: nn.Module) -> Config | None:
     return config if isinstance(config, Config) else None
 
 
+def unwrapped(model: Model) -> Model:
+    """The model itself, if it is inside what `torch.compile` returns."""
+    return getattr(model, "_orig_mod", model)
+
+
 def has_one_stack(model: nn.Module) -> bool:
-    """Whether it is a `LanguageModel`, perhaps inside what `torch.compile` returns."""
-    return isinstance(getattr(model, "_orig_mod", model), LanguageModel)
+    """Whether it is a `LanguageModel`, compiled or not."""
+    return isinstance(unwrapped(model), LanguageModel)
 
 
 def ends(ids: Tensor) -> Tensor:

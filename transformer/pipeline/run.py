@@ -14,6 +14,7 @@ import torch
 
 from transformer.data.sentences import single_sentences
 from transformer.data.vocabulary import Tokenizer, Vocabulary
+from transformer.decoding.any_model import unwrapped
 from transformer.model.config import Config
 from transformer.pipeline import saving, storage
 from transformer.pipeline.checkpoint import Checkpoint
@@ -68,8 +69,7 @@ class Run:
     def _start(
         self, pairs: Pairs, validation: Pairs, origin: dict[str, Any], trained: Translator | None
     ) -> None:
-        settings, model = origin["settings"], trained.model if trained else None
-        model = getattr(model, "_orig_mod", model)  # what torch.compile has wrapped
+        settings, model = origin["settings"], unwrapped(trained.model) if trained else None
         if model is not None and not isinstance(getattr(model, "config", None), Config):
             raise ValueError("fit trains only a model with a Config; for any module, use train")
         if model is not None and self.folder is not None:

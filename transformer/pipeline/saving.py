@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from transformer.data.description import SUBWORD_KINDS, describe_vocabulary, restore_vocabulary
 from transformer.data.vocabulary import Tokenizer
+from transformer.decoding.any_model import unwrapped
 from transformer.model.config import Config
 from transformer.model.transformer import Transformer
 from transformer.pipeline import storage
@@ -28,7 +29,7 @@ def model_files(
     one_sentence: bool = False,
 ) -> dict[str, bytes]:
     """The folder's files by name."""
-    model = getattr(model, "_orig_mod", model)  # what torch.compile has wrapped
+    model = unwrapped(model)
     check_rebuildable(model)
     description, subwords = describe_vocabulary(vocabulary)
     settings = {
