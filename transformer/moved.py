@@ -30,6 +30,7 @@ NAMES = {  # a module, the names that it no longer defines, and the module that 
     ("model.scores", "SCORES"): "model.registry",
     ("storage", "write_atomically"): "common.writing",
     ("training.loss", "disagreement"): "training.consistency",
+    ("training.plan", "TOKENS learn_vocabulary"): "pipeline.tokens",
 }
 
 

@@ -8,8 +8,9 @@ from transformer.cli import workbook
 from transformer.data.batching import MAX_BATCH_TOKENS
 from transformer.data.tasks import TASKS
 from transformer.decoding.generate import MAX_BEAM
-from transformer.pipeline.plan import TOKENS
+from transformer.pipeline.tokens import TOKENS
 from transformer.pipeline.translator import MAX_SAMPLES
+from transformer.training.precision import PRECISIONS
 
 MAIN = """\
 The Transformer of "Attention Is All You Need": use a trained one, or train your own.
@@ -224,7 +225,7 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     add("--device", metavar="D", help="cpu, cuda, cuda:1 or mps (default: a GPU if there is one)")
     add(
         "--precision",
-        choices=("float32", "bfloat16"),
+        choices=PRECISIONS,
         help="of the arithmetic in training (default: bfloat16 on a GPU that has it, else float32)",
     )
     existing = parser.add_mutually_exclusive_group().add_argument

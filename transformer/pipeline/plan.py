@@ -6,8 +6,6 @@ from typing import Any
 from transformer.common.checks import check_choice, check_count
 from transformer.data.batching import MAX_TOKENS, Batches, check_batch_tokens
 from transformer.model.config import Config
-from transformer.pipeline.tokens import TOKENS as TOKENS
-from transformer.pipeline.tokens import learn_vocabulary as learn_vocabulary
 from transformer.training import processes
 from transformer.training.recipe import TrainConfig
 
