@@ -31,7 +31,7 @@ SEEDS = 3
 SHARED = {"norm_position": "pre", "positions": "learned", "mix_lengths": True, "dropout": 0.0}
 SHARED |= {"d_model": 64, "n_layers": 2, "d_ff": 128, "batch_tokens": 512, "peak_rate": 0.004}
 BY_HAND: dict[str, dict[str, Any]] = {
-    "addition": {"steps": 2500, "scale_embeddings": False, "smoothing": 0.0, "peak_rate": 0.003},
+    "addition": {"steps": 7000, "scale_embeddings": False, "smoothing": 0.0, "peak_rate": 0.003},
     "reverse": {"steps": 800},
     "plural": {"steps": 1500, "dropout": 0.1},
     "commands": {"steps": 1500, "scale_embeddings": False, "smoothing": 0.0},
@@ -44,7 +44,7 @@ BY_HAND: dict[str, dict[str, Any]] = {
 }
 
 
-# With a budget, dropout begins at eight passes. These runs stand on both sides of that.
+# With a budget, dropout begins at a number of passes. These runs stand on both sides of it.
 DROPOUT_TASK, PASSES, DROPOUTS = "sounds, 4,000", (4, 8, 16, 32), (0.0, 0.1)
 
 

@@ -108,7 +108,8 @@ def make_plan(
         shape = _watched_shape(batches, sentences) if watched else {}
         # Dropout slows learning, so it pays only once the pairs are seen many times.
         passes = 0 if watched else budget(size) / epoch  # a watched run adds it when it is needed
-        dropout = 0.0 if passes < 8 else 0.1 if passes < 25 or not sentences else 0.2
+        begins = 8 if sentences else 25
+        dropout = 0.0 if passes < begins else 0.2 if sentences and passes >= 25 else 0.1
         config = Config(vocab_size, **{"n_heads": 4, "dropout": dropout, **size, **shape, **model})
         rate = (0.2 if watched and not large else 0.3) / config.d_model
 
