@@ -38,6 +38,7 @@ sphinx:
     autodoc_member_order: bysource
     autodoc_inherit_docstrings: false
     autodoc_preserve_defaults: true
+    autodoc_type_aliases: {ArrayLike: ArrayLike}  # else it is spelt out in NumPy's private types
     python_use_unqualified_type_names: true
     napoleon_use_ivar: true
     toc_object_entries_show_parents: hide

@@ -232,7 +232,32 @@ def test_the_reference_has_every_exported_name(site):
         assert names and {f"{module.__name__}.{name}" for name in names} <= found
 
 
+def test_the_reference_shows_types_as_they_are_written(site):
+    page = soup(site / "book/api.html")
+    heatmap = page.find(id="transformer.show.heatmap").text
+    assert "matrix: Tensor | ArrayLike," in heatmap
+    # A colon in a docstring's "Returns" makes a type of the words before it.
+    assert "Return type" not in page.text
+
+
 # ---- In the browser
+
+
+def test_no_line_begins_with_the_stop_after_a_formula(page):
+    stranded = """() => [...document.querySelectorAll("article span.math")].flatMap(formula => {
+      const text = formula.nextSibling;
+      if (!/^[，。：]/.test(text?.data ?? "") || !formula.offsetWidth) return [];
+      const stop = new Range();
+      stop.setStart(text, 0);
+      stop.setEnd(text, 1);
+      return [stop.getBoundingClientRect().left < formula.getBoundingClientRect().left];
+    })"""
+    page.goto("zh/book/04-heads.html")
+    for width in range(320, 420, 10):
+        page.set_viewport_size(PHONE | {"width": width})
+        page.evaluate(SETTLE)
+        found = page.evaluate(stranded)
+        assert found and not any(found), width
 
 
 @pytest.mark.parametrize("name", PAGES)

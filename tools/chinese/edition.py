@@ -101,6 +101,7 @@ def _config(root: Path, translate: Translate) -> dict[str, Any]:
     extensions["in_chinese"] = "book/_site"
     extensions |= {name: str(root / path) for name, path in extensions.items()}
     sphinx |= {"language": "zh_CN", "html_search_language": "zh"}
+    sphinx["smartquotes"] = False  # a Chinese font draws a curly apostrophe a character wide
     sphinx["html_favicon"] = str(root / sphinx["html_favicon"])
     for key in "html_static_path", "templates_path":
         sphinx[key] = [str(root / path) for path in sphinx[key]]

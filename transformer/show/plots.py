@@ -1,5 +1,7 @@
 """The three figures that keep coming back: a labelled matrix, a loss curve, and seeds."""
 
+from __future__ import annotations  # so that the reference can print ArrayLike by its name
+
 from collections.abc import Mapping, Sequence
 from typing import Protocol, runtime_checkable
 

@@ -33,7 +33,7 @@ def check_attention(
         n_heads: A multi-head module's number of heads.
 
     Returns:
-        A diagnosis to print or to assert: it is true if nothing is wrong. Its `problems` are a
+        A diagnosis to print or to assert. It is true if nothing is wrong. Its `problems` are a
         list of sentences, and its `notes` say what could not be checked.
     """
     if isinstance(attention, type) or not callable(attention):

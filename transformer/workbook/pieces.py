@@ -68,7 +68,7 @@ def check(piece: str, yours: Any) -> Diagnosis:
         yours: Your function or class, in the form of the workbook's stub.
 
     Returns:
-        A diagnosis to print or to assert: it is true if nothing is wrong. Its `problems` and
+        A diagnosis to print or to assert. It is true if nothing is wrong. Its `problems` and
         `notes` are lists of sentences.
     """
     check_choice("piece", piece, PIECES)

@@ -17,6 +17,17 @@
     });
   }
 
+  /** A browser may break a line after any formula, even before a comma. @param {Element} formula */
+  function keepStop(formula) {
+    const text = formula.nextSibling;
+    if (!(text instanceof Text) || !/^[.,;:?)，。、；：？）]/.test(text.data)) return;
+    text.splitText(1);
+    const both = document.createElement("span");
+    both.className = "unbroken";
+    formula.replaceWith(both);
+    both.append(formula, text);
+  }
+
   /** @param {HTMLImageElement} image */
   function frame(image) {
     const picture = document.createElement("div");
@@ -61,6 +72,7 @@
       if (table.matches("article table.table")) labelCells(table);
     }
     await window.MathJax?.startup?.promise;
+    document.querySelectorAll("article span.math").forEach(keepStop);
     fitEquations();
     addEventListener("resize", fitEquations);
     document.addEventListener("toggle", fitEquations, true); // one in a folded answer had no width
