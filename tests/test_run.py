@@ -76,7 +76,10 @@ def clock(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "more", [{}, {"accumulate": 2, "average": 60, "consistency": 1.0}, {"norm": "batch"}], ids=str
+    "more",
+    [{}, {"accumulate": 2, "average": 60, "consistency": 1.0}, {"norm": "batch"}]
+    + [{"optimizer": "muon"}] * hasattr(torch.optim, "Muon"),
+    ids=str,
 )
 def test_three_updates_and_three_more_are_six(tmp_path, more):
     alone = start(settings=SIX | more)

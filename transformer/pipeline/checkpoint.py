@@ -18,7 +18,7 @@ from transformer.pipeline.checks import Check
 from transformer.pipeline.plan import Plan
 from transformer.pipeline.watch import Watch
 from transformer.training.averaging import Average
-from transformer.training.loop import TrainState, adam
+from transformer.training.loop import TrainState, make_optimizer
 from transformer.training.recipe import TrainConfig
 
 
@@ -51,7 +51,7 @@ class Checkpoint:
             model = (Transformer(plan.config) if trained is None else copy.deepcopy(trained)).to(
                 device
             )
-        state = TrainState(adam(model, plan.recipe.weight_decay))
+        state = TrainState(make_optimizer(model, plan.recipe))
         self = cls(plan, vocabulary, model, state, origin, watch=Watch(dropout=plan.config.dropout))
         self.set_dropout(plan.config.dropout)
         return self

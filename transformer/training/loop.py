@@ -17,6 +17,7 @@ from transformer.model.checks import check_pairing
 from transformer.training import processes
 from transformer.training.consistency import consistent_loss
 from transformer.training.loss import batch_loss
+from transformer.training.muon import MuonAndAdam
 from transformer.training.pieces import Batch, cut, piece_size
 from transformer.training.precision import autocast
 from transformer.training.recipe import TrainConfig
@@ -58,6 +59,12 @@ def adam(model: nn.Module, weight_decay: float = 0.0) -> torch.optim.Optimizer:
     return torch.optim.AdamW(
         groups, betas=(0.9, 0.98), eps=1e-9, weight_decay=weight_decay, fused=True
     )
+
+
+def make_optimizer(model: nn.Module, config: TrainConfig) -> torch.optim.Optimizer:
+    """The optimiser that a recipe names."""
+    papers = adam(model, config.weight_decay)
+    return MuonAndAdam(model, papers, config.weight_decay) if config.optimizer == "muon" else papers
 
 
 class WithoutSource(nn.Module):
@@ -138,7 +145,7 @@ def train(
             "the model has no Config from whose d_model a learning rate would follow; "
             "give one, as in TrainConfig(peak_rate=0.001)"
         )
-    state = state or TrainState(adam(model, config.weight_decay))
+    state = state or TrainState(make_optimizer(model, config))
     device, size = device_of(model), piece_size(model, config.piece_tokens)
     objective = Objective(model, config.smoothing, config.precision)
     groups = _groups(model, batches, config.accumulate)

@@ -22,6 +22,8 @@ class TrainConfig:
         accumulate: Batches whose gradients are joined into one update.
         clip_norm: Scale gradients down to this norm when they exceed it. Not in the paper.
         weight_decay: AdamW's decay, on matrices only. Not in the paper.
+        optimizer: `adam`, or `muon` for the linear maps and Adam for the rest. Muon, which is not
+            in the paper, needs torch 2.9 or later, and multiplies in bfloat16 on any device.
         consistency: Weight of the disagreement between two passes under different dropout
             (R-Drop). It doubles a step's cost. Not in the paper.
         consistency_from: The share of the run after which that term is added.
@@ -44,6 +46,7 @@ class TrainConfig:
     accumulate: int = 1
     clip_norm: float | None = None
     weight_decay: float = 0.0
+    optimizer: str = "adam"
     consistency: float = 0.0
     consistency_from: float = 0.0
     precision: str | None = None
@@ -64,6 +67,7 @@ class TrainConfig:
             check_number("warmup_share", self.warmup_share, below=1)
         check_number("smoothing", self.smoothing, below=1)
         check_number("weight_decay", self.weight_decay)
+        check_choice("optimizer", self.optimizer, ("adam", "muon"))
         check_number("consistency", self.consistency)
         check_number("consistency_from", self.consistency_from, below=1)
         if self.precision is not None:
