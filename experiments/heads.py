@@ -1,4 +1,4 @@
-"""Silence more and more of the bundled translator's heads, and score what is left by BLEU.
+"""Silence more and more of the caption translator's heads, and score what is left by BLEU.
 
 Nothing is trained. Heads are ranked on one part of Multi30k's validation set, and BLEU is scored
 on another. No piece is kept between runs, so the results always belong to the bundled weights.

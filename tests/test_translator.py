@@ -126,7 +126,14 @@ def test_the_bundled_model_translates_cased_text():
     assert men.startswith("Zwei ")
 
 
-def test_the_bundled_model_is_float16_and_at_most_six_megabytes():
-    weights = safetensors.torch.load_file(BUNDLED / "model.safetensors")
+def test_the_everyday_model_translates_questions_however_hastily_typed():
+    texts = ["Where is the station?", "where is the station"]
+    assert Translator.pretrained("everyday").translate(texts) == ["Wo ist der Bahnhof?"] * 2
+
+
+@pytest.mark.parametrize(("name", "megabytes"), [("en-de", 6), ("everyday", 8)])
+def test_a_bundled_model_is_float16_and_small(name, megabytes):
+    folder = BUNDLED.with_name(name)
+    weights = safetensors.torch.load_file(folder / "model.safetensors")
     assert {tensor.dtype for tensor in weights.values()} == {torch.float16}
-    assert sum(path.stat().st_size for path in BUNDLED.iterdir()) <= 6_000_000
+    assert sum(path.stat().st_size for path in folder.iterdir()) <= megabytes * 1_000_000

@@ -21,7 +21,7 @@ class TinyBook:
         for name in "_config.yml", "pyproject.toml", "README.md", "LICENSE":
             shutil.copy(ROOT / name, folder)
         for name in "book/_site", "transformer":
-            skip = shutil.ignore_patterns("__pycache__", "en-de")
+            skip = shutil.ignore_patterns("__pycache__", "en-de", "everyday")
             shutil.copytree(ROOT / name, folder / name, ignore=skip)
         (folder / "book/results").mkdir()
         (folder / "_toc.yml").write_text("format: jb-book\nroot: book/index\n", encoding="utf-8")

@@ -218,7 +218,8 @@ def test_run_it_offers_the_wheel_and_every_notebook_and_result(site):
     files = {path.suffix: path for path in offered(site, "run-it")}
     wheel, notebooks = files[".whl"], files[".zip"]
     with ZipFile(wheel) as archive:
-        assert "transformer/pretrained/en-de/model.safetensors" in archive.namelist()
+        for name in "en-de", "everyday":
+            assert f"transformer/pretrained/{name}/model.safetensors" in archive.namelist()
     with ZipFile(notebooks) as archive:
         for path in [*ROOT.glob("book/*.ipynb"), *ROOT.glob("book/results/*.json")]:
             name = path.relative_to(ROOT / "book").as_posix()

@@ -105,7 +105,7 @@ def test_200_sentences_give_pythons_tokens_logits_and_outputs(
     compare_greedy(engine, shell, pretrained / name, sentences(200))
 
 
-@pytest.mark.parametrize("name", ["en-de", "tiny"])
+@pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize(
     "damage",
     [

@@ -52,7 +52,7 @@ def open_model(arguments: Namespace) -> Translator:
     if name in PRETRAINED:
         return Translator.pretrained(name, device=device)
     raise FileNotFoundError(
-        f"there is no folder {name}, and the pretrained models are {' and '.join(PRETRAINED)}"
+        f"there is no folder {name}, and the pretrained models are {', '.join(PRETRAINED)}"
     )
 
 

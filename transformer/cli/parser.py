@@ -124,8 +124,8 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
     add(
         "--model",
         metavar="DIR",
-        help="a folder that train wrote; en-de, the bundled English-German model for picture "
-        "captions (default); or t5-small, for general English-German (a download)",
+        help="a folder that train wrote; or an English-German model: en-de, for picture captions "
+        "(default), everyday, for everyday sentences, or t5-small, for general text (a download)",
     )
     add(
         "--beam",
@@ -184,7 +184,7 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     add(
         "--model",
         metavar="DIR",
-        help="continue or fine-tune a copy of this model: a folder, en-de or t5-small "
+        help="continue or fine-tune a copy of this model: a folder, en-de, everyday or t5-small "
         "(default: a new model)",
     )
     add(

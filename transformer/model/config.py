@@ -103,7 +103,7 @@ class Config:
 
     @classmethod
     def tiny(cls, vocab_size: int, **changes: Any) -> "Config":
-        """4 + 4 layers of width 128: the shape of the bundled translator."""
+        """4 + 4 layers of width 128: the shape of the bundled caption model."""
         tiny: dict[str, Any] = {"d_model": 128, "n_heads": 4, "n_layers": 4, "d_ff": 256}
         return cls(vocab_size, **(tiny | changes))
 

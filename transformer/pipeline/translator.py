@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from transformer.show.viewer import AttentionView
 
 BUNDLED = Path(__file__).parents[1] / "pretrained" / "en-de"
-PRETRAINED = ("en-de", "t5-small")
+PRETRAINED = ("en-de", "everyday", "t5-small")
 BATCH_TOKENS = 2048  # source tokens decoded together
 MAX_SAMPLES = 100_000
 MAX_BEAM_TOKENS = 250_000  # a beam's width times its text's tokens, which the cache grows with
@@ -225,14 +225,15 @@ class Translator:
     def pretrained(cls, name: str = "en-de", *, device: Device = "cpu") -> "Translator":
         """An English-German translator.
 
-        `en-de` comes with the package and knows picture captions. `t5-small` knows general text;
-        it needs the `t5` extra, and downloads 243 MB the first time.
+        Two come with the package: `en-de` knows picture captions, and `everyday` short everyday
+        sentences. `t5-small` knows general text; it needs the `t5` extra, and downloads 243 MB
+        the first time.
         """
         check_choice("pretrained model", name, PRETRAINED)
         if name == "t5-small":
             model, vocabulary = load_t5()
             return cls(model.to(choose_device(device)), vocabulary)
-        return cls.load(BUNDLED, device=device)
+        return cls.load(BUNDLED.with_name(name), device=device)
 
     def _check_search(self, beam_size: int, alpha: float, source: list[int]) -> None:
         check_search(beam_size, alpha, self.max_length)
