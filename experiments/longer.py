@@ -36,14 +36,10 @@ def ask(model: Transformer, task: str, count: int, length: int) -> tuple[Tensor,
     return model.embeddings.logits(model.encode(ids).states[:, 1:]), TASKS[task](ids)
 
 
-def trial(
-    scheme: str, task: str, steps: int, seed: int, rate: float, share: float
-) -> dict[str, Any]:
-    """The `loss` at the longest training length, and the percentage `right` at each length."""
+def trained(scheme: str, task: str, steps: int, seed: int, rate: float) -> Transformer:
     torch.manual_seed(seed)
     model = Transformer(Config(VOCAB_SIZE, positions=scheme, max_positions=TESTED[-1], **MODEL))
     optimizer = torch.optim.Adam(model.parameters(), rate, betas=(0.9, 0.98), fused=True)
-    steps = max(round(share * steps), 1)
     for step in range(steps):
         rise, fall = (step + 1) / (0.1 * steps), (steps - step) / (0.9 * steps)
         optimizer.param_groups[0]["lr"] = rate * min(rise, fall)
@@ -51,10 +47,23 @@ def trial(
         optimizer.zero_grad()
         F.cross_entropy(logits.mT, wanted).backward()
         optimizer.step()
+    return model
 
+
+@torch.no_grad()
+def loss(model: Transformer, task: str) -> float:
+    """On new strings of the longest training length."""
+    logits, wanted = ask(model, task, TEXTS, TRAINED[-1])
+    return round(F.cross_entropy(logits.mT, wanted).item(), 4)
+
+
+def trial(
+    scheme: str, task: str, steps: int, seed: int, rate: float, share: float
+) -> dict[str, Any]:
+    """The `loss` at the longest training length, and the percentage `right` at each length."""
+    model = trained(scheme, task, max(round(share * steps), 1), seed, rate)
+    scores: dict[str, Any] = {"loss": loss(model, task)}
     with torch.no_grad():
-        logits, wanted = ask(model, task, TEXTS, TRAINED[-1])
-        scores: dict[str, Any] = {"loss": round(F.cross_entropy(logits.mT, wanted).item(), 4)}
         if share == 1:  # the search never sees a longer string
             answers = (ask(model, task, TEXTS, length) for length in TESTED)
             right = [(logits.argmax(dim=-1) == wanted).double() for logits, wanted in answers]

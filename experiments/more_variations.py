@@ -1,0 +1,113 @@
+"""Rows that Table 3 on `pronounce` leaves open: sharing, the base, concatenation, longer runs.
+
+The treatment is that of `experiments.variations`, and the base model is run again beside them.
+About two core-hours. Resumes if stopped.
+"""
+
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from experiments.contest import SEEDS
+from experiments.record import argument_parser, by_score, cached, write_results
+from experiments.variations import BASE, PAPER_ROWS, study, trial
+from transformer import Config, MultiHeadAttention, Positions, register
+from transformer.model.multi_head import multi_head
+from transformer.model.positions import sinusoids
+from transformer.show import load_results
+
+LONG_STEPS = 5 * BASE["steps"]
+LONG_ROWS = ("base", "no dropout", "dropout 0.2", "no smoothing")
+
+
+def sharing(kept: str, dropped: str, config: Config) -> MultiHeadAttention:
+    attention = multi_head(config)
+    setattr(attention, dropped, getattr(attention, kept))
+    return attention
+
+
+class OtherBase(Positions):
+    """The paper's sinusoids, with another number in place of 10000."""
+
+    def __init__(self, base: float, config: Config, causal: bool) -> None:
+        super().__init__(config, causal)
+        self.base = base
+
+    def add(self, x: Tensor, at: Tensor) -> Tensor:
+        angles = at[:, None] / self.base ** (torch.arange(0, x.shape[-1], 2) / x.shape[-1])
+        return x + torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(-2)
+
+
+class SideBySide(Positions):
+    """A quarter of the columns hold the position alone, and the rest the token alone."""
+
+    def add(self, x: Tensor, at: Tensor) -> Tensor:
+        width = x.shape[-1] // 4
+        return torch.cat([x[..., width:], sinusoids(at, width).expand(len(x), -1, -1)], dim=-1)
+
+
+class Projected(Positions):
+    """Token and position side by side at full width, then a learned matrix that starts as a sum."""
+
+    def __init__(self, config: Config, causal: bool) -> None:
+        super().__init__(config, causal)
+        self.matrix = nn.Parameter(torch.eye(config.d_model).repeat(2, 1))
+
+    def add(self, x: Tensor, at: Tensor) -> Tensor:
+        return torch.cat([x, sinusoids(at, x.shape[-1]).expand_as(x)], dim=-1) @ self.matrix
+
+
+BASES = {f"base {base:,}": base for base in (10, 100, 1_000_000)}
+# A wider feed-forward block gives back the parameters that sharing saves.
+ROWS: dict[str, dict[str, Any]] = {
+    "base": {},
+    "queries share with keys": {"attention": "q=k", "d_ff": 304},
+    "keys share with values": {"attention": "k=v", "d_ff": 304},
+    "all three share": {"share_projections": True, "d_ff": 351},
+    **{name: {"positions": name} for name in BASES},
+    "side by side": {"positions": "side by side"},
+    "side by side, projected": {"positions": "projected"},
+    "pre-norm, no warm-up": {"norm_position": "pre", "warmup_share": 0.0},
+}
+
+
+def register_parts() -> None:
+    register("attention", "q=k", partial(sharing, "w_q", "w_k"))
+    register("attention", "k=v", partial(sharing, "w_k", "w_v"))
+    register("positions", "side by side", SideBySide)
+    register("positions", "projected", Projected)
+    for name, base in BASES.items():
+        register("positions", name, partial(OtherBase, base))
+
+
+def long_row(name: str, quick: bool) -> dict[str, Any]:
+    """A row of the table for five times as long, at the rate that the table chose for it."""
+    settings = BASE | PAPER_ROWS[name][1] | {"steps": LONG_STEPS}
+    rate = load_results("variations")["results"]["rows"][name]["rate"]
+    runs = [
+        cached(
+            "more_variations",
+            [seed, rate, settings],
+            partial(trial, settings, quick, seed, rate, 1.0),
+            quick=quick,
+        )
+        for seed in SEEDS[: 1 if quick else None]
+    ]
+    return {"rate": rate, **by_score(runs)}
+
+
+def main() -> None:
+    quick = argument_parser(__doc__).parse_args().quick
+    register_parts()
+    results = {
+        "rows": {name: {"changes": row} | study(name, row, quick) for name, row in ROWS.items()},
+        "long_steps": LONG_STEPS,
+        "long_rows": {name: long_row(name, quick) for name in LONG_ROWS},
+    }
+    write_results("more_variations", "python -m experiments.more_variations", results, quick=quick)
+
+
+if __name__ == "__main__":
+    main()
