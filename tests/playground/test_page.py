@@ -124,6 +124,13 @@ def test_by_touch_from_a_step_to_another_token_and_another_search(
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
 
+def test_a_wide_table_stays_where_the_reader_scrolled_it(page: Page, served_shell: str) -> None:
+    page.goto(f"{served_shell}?{urlencode({'text': f'{DOG} {CHASE}'})}")
+    page.locator("#play-weights td[style]").last.tap()  # scrolls to the last column
+    expect(page.locator("#play-weights td[style]").last).to_have_attribute("aria-current", "true")
+    assert page.locator("#play-weights-scroller").evaluate("table => table.scrollLeft") > 100
+
+
 def test_by_keyboard_from_the_map_to_one_number(
     page: Page, served_shell: str, captions: Translator
 ) -> None:

@@ -34,14 +34,24 @@ function dots(x, rows) {
   return result;
 }
 
+/**
+ * As `x.map(change)`, which is slow for a typed array.
+ * @type {(x: Vector, change: (number: number, i: number) => number) => Vector}
+ */
+function each(x, change) {
+  const result = new Float32Array(x.length);
+  for (let i = 0; i < x.length; i++) result[i] = change(x[i], i);
+  return result;
+}
+
 /** @type {(a: Vector, b: Vector) => Vector} */
 function add(a, b) {
-  return a.map((number, i) => number + b[i]);
+  return each(a, (number, i) => number + b[i]);
 }
 
 /** @type {(x: Vector, factor: number) => Vector} */
 function times(x, factor) {
-  return x.map((number) => number * factor);
+  return each(x, (number) => number * factor);
 }
 
 /** @type {(weights: Vector, rows: Matrix) => Vector} */

@@ -14,9 +14,9 @@ function sinusoids(position, dModel) {
 /** @type {(x: Vector, gain: Vector, bias: Vector, eps: number) => Vector} */
 function layerNorm(x, gain, bias, eps) {
   const mean = x.reduce((sum, number) => sum + number) / x.length;
-  const centred = x.map((number) => number - mean);
+  const centred = each(x, (number) => number - mean);
   const deviation = Math.sqrt(dot(centred, centred) / x.length + eps);
-  return centred.map((number, i) => (gain[i] * number) / deviation + bias[i]);
+  return each(centred, (number, i) => (gain[i] * number) / deviation + bias[i]);
 }
 
 /**
@@ -139,7 +139,7 @@ class Transformer {
   /** @type {(layer: string, x: Matrix) => Matrix} */
   feedForward(layer, x) {
     const wide = this.linear(`${layer}.feed_forward.w_1`, x); // (T, d_ff)
-    const active = wide.map((row) => row.map((number) => Math.max(number, 0)));
+    const active = wide.map((row) => each(row, (number) => Math.max(number, 0)));
     return this.linear(`${layer}.feed_forward.w_2`, active);
   }
 

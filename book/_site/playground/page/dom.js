@@ -23,6 +23,12 @@ function slot(name) {
   return /** @type {HTMLElement} */ (document.querySelector(`[data-view="${name}"]`));
 }
 
+// Asking how far an element is scrolled lays it out, even far off the screen. So ask only these.
+const everScrolled = new Set();
+addEventListener("scroll", ({ target }) => everScrolled.add(/** @type {Element} */ (target).id), {
+  capture: true,
+});
+
 /**
  * Replace what a view holds. An element with the id of an old one keeps its focus, its scrolling
  * and whether it is unfolded.
@@ -31,10 +37,9 @@ function slot(name) {
 function redraw(view, ...children) {
   const focused = view.contains(document.activeElement) && document.activeElement?.id;
   const unfolded = [...view.querySelectorAll("details[open]")].map(({ id }) => id);
-  const scrolled = [...view.querySelectorAll(".scroller")].map(({ id, scrollLeft }) => ({
-    id,
-    scrollLeft,
-  }));
+  const scrolled = [...view.querySelectorAll(".scroller")]
+    .filter(({ id }) => everScrolled.has(id))
+    .map(({ id, scrollLeft }) => ({ id, scrollLeft }));
   view.replaceChildren(...children.filter((child) => child !== false));
   for (const id of unfolded) document.getElementById(id)?.setAttribute("open", "");
   for (const { id, scrollLeft } of scrolled) {
