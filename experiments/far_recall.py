@@ -1,7 +1,7 @@
 """How many updates does a stack need to recall one digit from afar, or one of several pairs?
 
-Unlike in `layer_types`, the dilated stack is deep enough for every distance, and the LSTM's gates
-start out suited to it. Resumes if stopped.
+Unlike in `layer_types`, the dilated stack is deep enough for every distance, the LSTM's gates
+start out suited to it, and attention has the paper's sinusoids. Resumes if stopped.
 """
 
 import math
@@ -17,11 +17,12 @@ from experiments.layer_types.layers import Recurrent
 from experiments.layer_types.recall import BATCH, DEPTH, DIGITS, RATES, WIDTH
 from experiments.record import argument_parser, write_results
 from transformer import MultiHeadAttention
+from transformer.model.positions import sinusoids
 
 KINDS = ("self-attention", "keeping LSTM", "dilated")
 CASES = [(12, 1), (48, 1), (200, 1), (1000, 1), (48, 4), (48, 16)]  # distance, pairs
 KEYS, ENOUGH, CHECK_EVERY, TEXTS = 32, 95, 25, 200
-MOST_STEPS = {12: 1500, 48: 1500, 200: 1000, 1000: 300}  # by distance
+MOST_STEPS = {12: 1500, 48: 1500, 200: 1000, 1000: 600}  # by distance
 
 
 class Backwards(nn.Module):
@@ -36,8 +37,8 @@ class Backwards(nn.Module):
 
 
 def layers(kind: str, length: int) -> list[nn.Module]:
-    if kind == "self-attention":
-        return [MultiHeadAttention(WIDTH, 4) for _ in range(DEPTH)]
+    if kind == "self-attention":  # one layer spans any distance, and three would take hours
+        return [MultiHeadAttention(WIDTH, 4)]
     if kind == "dilated":  # n layers see 3 ** n tokens
         return [Backwards(3**n) for n in range(max(DEPTH, math.ceil(math.log(length, 3))))]
     stack = [Recurrent(WIDTH) for _ in range(DEPTH)]
@@ -60,7 +61,11 @@ class Stack(nn.Module):
     def forward(self, digits: Tensor, keys: Tensor) -> Tensor:
         x = self.digit(digits) + self.key(keys)
         for layer in self.layers:
-            x = F.layer_norm(x + layer(x), (WIDTH,))
+            if isinstance(layer, MultiHeadAttention):  # only the last query's output is read
+                x = x + sinusoids(torch.arange(x.shape[1]), WIDTH)
+                x = F.layer_norm(x[:, -1:] + layer(x[:, -1:], x), (WIDTH,))
+            else:
+                x = F.layer_norm(x + layer(x), (WIDTH,))
         return self.guess(x[:, -1])
 
 

@@ -1,6 +1,6 @@
 """The paper's schedule beside the book's, in a run long enough to get past the paper's warm-up.
 
-The model and the words are those of `experiments.recipe`. About seven minutes on one core.
+The model and the words are those of `experiments.recipe`. About ten minutes on one core.
 """
 
 from experiments.recipe import SHAPE, WARMUPS, WORDS, over_seeds

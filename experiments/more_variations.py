@@ -19,7 +19,7 @@ from transformer.model.positions import sinusoids
 from transformer.show import load_results
 
 LONG_STEPS = 5 * BASE["steps"]
-LONG_ROWS = ("base", "no dropout", "dropout 0.2", "no smoothing")
+LONG_ROWS = ("base", "no dropout", "no smoothing")
 
 
 def sharing(kept: str, dropped: str, config: Config) -> MultiHeadAttention:
@@ -65,7 +65,6 @@ ROWS: dict[str, dict[str, Any]] = {
     "base": {},
     "queries share with keys": {"attention": "q=k", "d_ff": 304},
     "keys share with values": {"attention": "k=v", "d_ff": 304},
-    "all three share": {"share_projections": True, "d_ff": 351},
     **{name: {"positions": name} for name in BASES},
     "side by side": {"positions": "side by side"},
     "side by side, projected": {"positions": "projected"},
