@@ -114,4 +114,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    torch.set_flush_denormal(True)  # faded gradients would otherwise slow the LSTM down
     main()

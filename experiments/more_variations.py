@@ -1,4 +1,4 @@
-"""Rows that Table 3 on `pronounce` leaves open: sharing, the base, concatenation, longer runs.
+"""Rows that Table 3 on `pronounce` leaves open: other parts, other starts and longer runs.
 
 The treatment is that of `experiments.variations`, and the base model is run again beside them.
 About two core-hours. Resumes if stopped.
@@ -12,8 +12,8 @@ from torch import Tensor, nn
 
 from experiments.contest import SEEDS
 from experiments.record import argument_parser, by_score, cached, write_results
-from experiments.variations import BASE, PAPER_ROWS, study, trial
-from transformer import Config, MultiHeadAttention, Positions, register
+from experiments.variations import BASE, study, trial
+from transformer import Config, FeedForward, MultiHeadAttention, Positions, register
 from transformer.model.multi_head import multi_head
 from transformer.model.positions import sinusoids
 from transformer.show import load_results
@@ -26,6 +26,27 @@ def sharing(kept: str, dropped: str, config: Config) -> MultiHeadAttention:
     attention = multi_head(config)
     setattr(attention, dropped, getattr(attention, kept))
     return attention
+
+
+@torch.no_grad()
+def passing_attention(config: Config) -> MultiHeadAttention:
+    """At the start a token's query matches its own key, and W^O undoes W^V."""
+    attention = multi_head(config)
+    attention.w_k.weight.copy_(nn.init.orthogonal_(attention.w_q.weight, gain=1.5))
+    attention.w_o.weight.copy_(nn.init.orthogonal_(attention.w_v.weight).T)
+    return attention
+
+
+@torch.no_grad()
+def passing_feed_forward(config: Config) -> FeedForward:
+    """Starts as the identity, since relu(x) - relu(-x) is x."""
+    block = FeedForward(config.d_model, config.d_ff)
+    half = nn.init.orthogonal_(torch.empty(config.d_ff // 2, config.d_model))
+    block.w_1.weight.copy_(torch.cat([half, -half]))
+    block.w_2.weight.copy_(block.w_1.weight.T)
+    block.w_1.bias.zero_()
+    block.w_2.bias.zero_()
+    return block
 
 
 class OtherBase(Positions):
@@ -68,23 +89,28 @@ ROWS: dict[str, dict[str, Any]] = {
     **{name: {"positions": name} for name in BASES},
     "side by side": {"positions": "side by side"},
     "side by side, projected": {"positions": "projected"},
-    "pre-norm, no warm-up": {"norm_position": "pre", "warmup_share": 0.0},
+}
+STARTS: dict[str, dict[str, Any]] = {
+    "usual start": {"dropout": 0.0},
+    "passing start": {"dropout": 0.0, "attention": "passing", "feed_forward": "passing"},
 }
 
 
 def register_parts() -> None:
     register("attention", "q=k", partial(sharing, "w_q", "w_k"))
     register("attention", "k=v", partial(sharing, "w_k", "w_v"))
+    register("attention", "passing", passing_attention)
+    register("feed_forward", "passing", passing_feed_forward)
     register("positions", "side by side", SideBySide)
     register("positions", "projected", Projected)
     for name, base in BASES.items():
         register("positions", name, partial(OtherBase, base))
 
 
-def long_row(name: str, quick: bool) -> dict[str, Any]:
-    """A row of the table for five times as long, at the rate that the table chose for it."""
-    settings = BASE | PAPER_ROWS[name][1] | {"steps": LONG_STEPS}
-    rate = load_results("variations")["results"]["rows"][name]["rate"]
+def rerun(name: str, changes: dict[str, Any], quick: bool) -> dict[str, Any]:
+    """A row of the table with further changes, at the rate that the table chose for it."""
+    row = load_results("variations")["results"]["rows"][name]
+    settings, rate = BASE | row["changes"] | changes, row["rate"]
     runs = [
         cached(
             "more_variations",
@@ -102,8 +128,9 @@ def main() -> None:
     register_parts()
     results = {
         "rows": {name: {"changes": row} | study(name, row, quick) for name, row in ROWS.items()},
+        "no_residuals": {name: rerun("no residuals", row, quick) for name, row in STARTS.items()},
         "long_steps": LONG_STEPS,
-        "long_rows": {name: long_row(name, quick) for name in LONG_ROWS},
+        "long_rows": {name: rerun(name, {"steps": LONG_STEPS}, quick) for name in LONG_ROWS},
     }
     write_results("more_variations", "python -m experiments.more_variations", results, quick=quick)
 

@@ -21,6 +21,7 @@ NOUNS, D_MODEL, D_HIDDEN, BATCH, STEPS = 8, 32, 64, 64, 400
 ROLES = torch.tensor([0, 1, 2, 2, 2, 2])
 CONTENDERS = ((1, False), (2, False), (4, False), (1, True))  # heads; a hidden layer after them?
 RATES = (0.003, 0.01)
+MORE_SEEDS = range(100, 120)
 
 
 class Probe(nn.Module):
@@ -47,9 +48,15 @@ def sentences(count: int, generator: torch.Generator | None = None) -> Tensor:
     return torch.rand(count, NOUNS, generator=generator).argsort(dim=1)[:, : len(ROLES)]
 
 
-def run(n_heads: int, hidden: bool, rate: float, seed: int, steps: int) -> dict[str, Any]:
+def run(
+    n_heads: int, hidden: bool, rate: float, seed: int, steps: int, even: bool = False
+) -> dict[str, Any]:
+    """With `even`, the query starts small and gives every word the same weight."""
     torch.manual_seed(seed)
     probe = Probe(n_heads, hidden)
+    if even:
+        nn.init.zeros_(probe.attention.w_q.weight)
+        probe.verb.data *= D_MODEL**-0.5
     optimizer = torch.optim.Adam(probe.parameters(), rate, fused=True)
     for step in range(steps):
         optimizer.param_groups[0]["lr"] = rate * (1 - step / steps)
@@ -80,7 +87,15 @@ def main() -> None:
             ]
             scores = by_score(runs)
             rows.append({"heads": n_heads, "hidden": hidden, "rate": rate} | scores)
-    results = {"settings": settings | {"steps": steps}, "runs": rows}
+    seeds = MORE_SEEDS[: 1 if quick else None]
+    more_seeds = {
+        start: {
+            heads: [run(heads, False, RATES[-1], seed, steps, even)["both"] for seed in seeds]
+            for heads in (1, 2)
+        }
+        for start, even in (("usual", False), ("even", True))
+    }
+    results = {"settings": settings | {"steps": steps}, "runs": rows, "more_seeds": more_seeds}
     write_results("two_lookups", "python -m experiments.two_lookups", results, quick=quick)
 
 

@@ -12,9 +12,9 @@ import torch
 from experiments import longer
 from experiments.contest import contest
 from experiments.record import argument_parser, write_results
-from transformer.model.registry import POSITIONS
 
 STEPS, RATES = 4 * longer.STEPS, (0.001, 0.003, 0.007, 0.015, 0.03)
+SCHEMES = ("sinusoidal", "learned", "transformer_xl", "rope")  # the best at either task
 SEEN = longer.TRAINED[-1]
 LENGTHS = [length for length in longer.TESTED if length > SEEN]
 
@@ -40,7 +40,7 @@ def main() -> None:
         key, run = [task, scheme, steps, longer.MODEL], partial(trial, scheme, task, steps)
         return contest("unseen_positions", key, run, RATES, search_share=1.0, quick=quick)
 
-    tasks = {task: {scheme: study(task, scheme) for scheme in POSITIONS} for task in longer.TASKS}
+    tasks = {task: {scheme: study(task, scheme) for scheme in SCHEMES} for task in longer.TASKS}
     results = {"steps": steps, "lengths": LENGTHS, "rates": RATES, "tasks": tasks}
     command = "python -m experiments.unseen_positions"
     write_results("unseen_positions", command, results, quick=quick)
