@@ -1,7 +1,8 @@
 """How many updates does a stack need to recall one digit from afar, or one of several pairs?
 
 Unlike in `layer_types`, the dilated stack is deep enough for every distance, the LSTM's gates
-start out suited to it, and attention has the paper's sinusoids. Resumes if stopped.
+start out suited to it, and attention has the paper's sinusoids. About half an hour on one core.
+Resumes if stopped.
 """
 
 import math
