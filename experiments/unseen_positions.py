@@ -1,7 +1,7 @@
 """The study of `longer`, with more care: is a scheme right at positions that training never had?
 
 Runs are four times as long, five rates are tried at full length, and only the positions beyond
-the training lengths are scored. Resumes if stopped.
+the training lengths are scored. About 25 minutes on one core. Resumes if stopped.
 """
 
 from functools import partial
