@@ -1,6 +1,7 @@
 """The three scores at four widths, trained on sorting for ten times as long as `scores`.
 
-Each gets its rate from runs of full length with a seed of their own. Resumes if stopped.
+Each gets its rate from runs of full length with a seed of their own. About 45 minutes on one
+core. Resumes if stopped.
 """
 
 import math
