@@ -1,0 +1,46 @@
+"""The contenders of the longer studies are what the chapters say that they are."""
+
+import pytest
+import torch
+
+from experiments import far_recall, more_variations
+from transformer import Config, sinusoidal_encoding
+
+CONFIG = Config(vocab_size=10, d_model=16, n_heads=4, d_ff=64)
+
+
+@pytest.mark.parametrize(("distance", "pairs"), far_recall.CASES)
+def test_the_answer_is_the_digit_of_the_one_token_with_the_last_tokens_key(distance, pairs):
+    torch.manual_seed(0)
+    digits, keys, answers = far_recall.texts(20, distance, pairs)
+    for row, named, answer in zip(digits.tolist(), keys.tolist(), answers.tolist(), strict=True):
+        [place] = [i for i, key in enumerate(named[:-1]) if key == named[-1]]
+        assert row[place] == answer != row[-1]
+        assert len(row) - 1 - place >= distance
+
+
+@pytest.mark.parametrize("kind", far_recall.KINDS)
+@pytest.mark.parametrize(("distance", "pairs"), far_recall.CASES)
+def test_every_rival_can_reach_the_first_token(kind, distance, pairs):
+    torch.manual_seed(0)
+    model = far_recall.Stack(kind, pairs + distance).double()
+    digits, keys, _ = far_recall.texts(1, distance, pairs)
+    other = digits.clone()
+    other[0, 0] = (digits[0, 0] + 1) % 10
+    assert (model(digits, keys) - model(other, keys)).abs().max() > 1e-9
+
+
+def test_the_passing_start_gives_a_lone_token_back():
+    torch.manual_seed(0)
+    x = torch.randn(3, 1, 16)
+    for build in more_variations.passing_attention, more_variations.passing_feed_forward:
+        torch.testing.assert_close(build(CONFIG)(x), x)
+
+
+def test_another_base_is_the_papers_encoding_at_10000_only():
+    def encoding(base):
+        positions = more_variations.OtherBase(base, CONFIG, False)
+        return positions.add(torch.zeros(1, 7, 16), torch.arange(7))[0]
+
+    torch.testing.assert_close(encoding(10_000), sinusoidal_encoding(7, 16))
+    assert not torch.allclose(encoding(10), sinusoidal_encoding(7, 16), atol=0.1)
