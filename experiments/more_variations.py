@@ -90,9 +90,11 @@ ROWS: dict[str, dict[str, Any]] = {
     "side by side": {"positions": "side by side"},
     "side by side, projected": {"positions": "projected"},
 }
+PASSING = {"dropout": 0.0, "attention": "passing", "feed_forward": "passing"}
 STARTS: dict[str, dict[str, Any]] = {
     "usual start": {"dropout": 0.0},
-    "passing start": {"dropout": 0.0, "attention": "passing", "feed_forward": "passing"},
+    "passing start": PASSING,
+    "passing, 6 layers": PASSING | {"n_layers": 6},
 }
 
 
