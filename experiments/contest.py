@@ -29,12 +29,30 @@ def contest(
     Gives the `rate`, the `search`'s losses and a list for each score, with an entry per seed.
     Finished runs are kept under runs/STUDY/ by `key`, which must hold all of the trial's settings.
     """
+    search = {
+        rate: once(study, key, trial, SEARCH_SEED, rate, search_share, quick=quick)["loss"]
+        for rate in rates[: 1 if quick else None]
+    }
+    rate = best_rate(search)
+    scores = at_rate(study, key, trial, rate, quick=quick)
+    return {"rate": rate, "search": list(search.values()), **scores}
 
-    def run(*arguments: Any) -> dict[str, Any]:
-        return cached(study, [*arguments, key], partial(trial, *arguments), quick=quick)
 
-    rates, seeds = (rates[:1], SEEDS[:1]) if quick else (rates, SEEDS)
-    losses = {rate: run(SEARCH_SEED, rate, search_share)["loss"] for rate in rates}
-    best = min(losses, key=lambda rate: math.inf if losses[rate] is None else losses[rate])
-    runs = [run(seed, best, 1.0) for seed in seeds]
-    return {"rate": best, "search": list(losses.values()), **by_score(runs)}
+def best_rate(losses: dict[float, float | None]) -> float:
+    """The rate of the lowest loss, and the first of them in a tie. `None` is a failed run."""
+    return min(losses, key=lambda rate: math.inf if (loss := losses[rate]) is None else loss)
+
+
+def at_rate(
+    study: str, key: Any, trial: Trial, rate: float, *, quick: bool = False
+) -> dict[str, list[Any]]:
+    """Each seed's full run, as a list for each score."""
+    seeds = SEEDS[: 1 if quick else None]
+    return by_score([once(study, key, trial, seed, rate, 1.0, quick=quick) for seed in seeds])
+
+
+def once(
+    study: str, key: Any, trial: Trial, seed: int, rate: float, share: float, *, quick: bool = False
+) -> dict[str, Any]:
+    """One run's scores, from runs/STUDY/ if it has finished before."""
+    return cached(study, [seed, rate, share, key], partial(trial, seed, rate, share), quick=quick)

@@ -13,7 +13,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from experiments.contest import contest
+from experiments.contest import at_rate, contest
 from experiments.layer_types.layers import Recurrent
 from experiments.layer_types.recall import BATCH, DEPTH, DIGITS, RATES, WIDTH
 from experiments.record import argument_parser, write_results
@@ -24,6 +24,7 @@ KINDS = ("self-attention", "keeping LSTM", "dilated")
 CASES = [(12, 1), (48, 1), (200, 1), (1000, 1), (48, 4), (48, 16)]  # distance, pairs
 KEYS, ENOUGH, CHECK_EVERY, TEXTS = 32, 95, 25, 200
 MOST_STEPS = {12: 1500, 48: 1500, 200: 1000, 1000: 600}  # by distance
+PATIENT_STEPS, PATIENT_RATE = 4000, 0.003  # for a second try of attention, where it ran out of time
 
 
 class Backwards(nn.Module):
@@ -37,18 +38,37 @@ class Backwards(nn.Module):
         return self.convolution(F.pad(x.mT, (2 * self.gap, 0))).mT
 
 
+class LastQuery(nn.Module):
+    """Self-attention with sinusoids and its residual, for the one token whose output is read."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.attention = MultiHeadAttention(WIDTH, 4)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = x + sinusoids(torch.arange(x.shape[1]), WIDTH)
+        return x[:, -1:] + self.attention(x[:, -1:], x)
+
+
+class Added(nn.Sequential):
+    """A layer with its residual."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + super().forward(x)
+
+
 def layers(kind: str, length: int) -> list[nn.Module]:
     if kind == "self-attention":  # one layer spans any distance, and three would take hours
-        return [MultiHeadAttention(WIDTH, 4)]
+        return [LastQuery()]
     if kind == "dilated":  # n layers see 3 ** n tokens
-        return [Backwards(3**n) for n in range(max(DEPTH, math.ceil(math.log(length, 3))))]
+        return [Added(Backwards(3**n)) for n in range(max(DEPTH, math.ceil(math.log(length, 3))))]
     stack = [Recurrent(WIDTH) for _ in range(DEPTH)]
     with torch.no_grad():
         for layer in stack:  # a cell then forgets over about `length` tokens
             biases = layer.get_parameter("lstm.bias_ih_l0")
             biases[:WIDTH] -= math.log(length)
             biases[WIDTH : 2 * WIDTH] += math.log(length)
-    return list(stack)
+    return [Added(layer) for layer in stack]
 
 
 class Stack(nn.Module):
@@ -62,11 +82,7 @@ class Stack(nn.Module):
     def forward(self, digits: Tensor, keys: Tensor) -> Tensor:
         x = self.digit(digits) + self.key(keys)
         for layer in self.layers:
-            if isinstance(layer, MultiHeadAttention):  # only the last query's output is read
-                x = x + sinusoids(torch.arange(x.shape[1]), WIDTH)
-                x = F.layer_norm(x[:, -1:] + layer(x[:, -1:], x), (WIDTH,))
-            else:
-                x = F.layer_norm(x + layer(x), (WIDTH,))
+            x = F.layer_norm(layer(x), (WIDTH,))
         return self.guess(x[:, -1])
 
 
@@ -109,8 +125,14 @@ def main() -> None:
         found = contest("far_recall", key, run, (0.001, *RATES), search_share=1.0, quick=quick)
         return {"distance": distance, "pairs": pairs, "most_steps": key[-1]} | found
 
+    def patient(distance: int) -> dict[str, Any]:
+        key = "self-attention", distance, 1, 1 if quick else PATIENT_STEPS
+        found = at_rate("far_recall", key, partial(trial, *key), PATIENT_RATE, quick=quick)
+        return {"distance": distance, "most_steps": key[-1], "rate": PATIENT_RATE} | found
+
     cases = CASES[-1:] if quick else CASES
     results = {kind: [study(kind, *case) for case in cases] for kind in KINDS}
+    results["patient"] = [patient(distance) for distance in (200, 1000)]
     write_results("far_recall", "python -m experiments.far_recall", results, quick=quick)
 
 

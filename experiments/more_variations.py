@@ -1,86 +1,21 @@
 """Rows that Table 3 on `pronounce` leaves open: other parts, other starts and longer runs.
 
 The treatment is that of `experiments.variations`, and the base model is run again beside them.
-About two core-hours. Resumes if stopped.
+About three core-hours. Resumes if stopped.
 """
 
 from functools import partial
 from typing import Any
 
-import torch
-from torch import Tensor, nn
-
-from experiments.contest import SEEDS
-from experiments.record import argument_parser, by_score, cached, write_results
+from experiments.contest import at_rate
+from experiments.other_parts import BASES, PASSING, register_parts
+from experiments.record import argument_parser, write_results
 from experiments.variations import BASE, study, trial
-from transformer import Config, FeedForward, MultiHeadAttention, Positions, register
-from transformer.model.multi_head import multi_head
-from transformer.model.positions import sinusoids
 from transformer.show import load_results
 
 LONG_STEPS = 5 * BASE["steps"]
-LONG_ROWS = ("base", "no dropout", "no smoothing")
+LONG_ROWS = ("base", "no dropout", "dropout 0.2", "no smoothing")
 
-
-def sharing(kept: str, dropped: str, config: Config) -> MultiHeadAttention:
-    attention = multi_head(config)
-    setattr(attention, dropped, getattr(attention, kept))
-    return attention
-
-
-@torch.no_grad()
-def passing_attention(config: Config) -> MultiHeadAttention:
-    """At the start a token's query matches its own key, and W^O undoes W^V."""
-    attention = multi_head(config)
-    attention.w_k.weight.copy_(nn.init.orthogonal_(attention.w_q.weight, gain=1.5))
-    attention.w_o.weight.copy_(nn.init.orthogonal_(attention.w_v.weight).T)
-    return attention
-
-
-@torch.no_grad()
-def passing_feed_forward(config: Config) -> FeedForward:
-    """Starts as the identity, since relu(x) - relu(-x) is x."""
-    block = FeedForward(config.d_model, config.d_ff)
-    half = nn.init.orthogonal_(torch.empty(config.d_ff // 2, config.d_model))
-    block.w_1.weight.copy_(torch.cat([half, -half]))
-    block.w_2.weight.copy_(block.w_1.weight.T)
-    block.w_1.bias.zero_()
-    block.w_2.bias.zero_()
-    return block
-
-
-class OtherBase(Positions):
-    """The paper's sinusoids, with another number in place of 10000."""
-
-    def __init__(self, base: float, config: Config, causal: bool) -> None:
-        super().__init__(config, causal)
-        self.base = base
-
-    def add(self, x: Tensor, at: Tensor) -> Tensor:
-        angles = at[:, None] / self.base ** (torch.arange(0, x.shape[-1], 2) / x.shape[-1])
-        return x + torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(-2)
-
-
-class SideBySide(Positions):
-    """A quarter of the columns hold the position alone, and the rest the token alone."""
-
-    def add(self, x: Tensor, at: Tensor) -> Tensor:
-        width = x.shape[-1] // 4
-        return torch.cat([x[..., width:], sinusoids(at, width).expand(len(x), -1, -1)], dim=-1)
-
-
-class Projected(Positions):
-    """Token and position side by side at full width, then a learned matrix that starts as a sum."""
-
-    def __init__(self, config: Config, causal: bool) -> None:
-        super().__init__(config, causal)
-        self.matrix = nn.Parameter(torch.eye(config.d_model).repeat(2, 1))
-
-    def add(self, x: Tensor, at: Tensor) -> Tensor:
-        return torch.cat([x, sinusoids(at, x.shape[-1]).expand_as(x)], dim=-1) @ self.matrix
-
-
-BASES = {f"base {base:,}": base for base in (10, 100, 1_000_000)}
 # A wider feed-forward block gives back the parameters that sharing saves.
 ROWS: dict[str, dict[str, Any]] = {
     "base": {},
@@ -90,7 +25,7 @@ ROWS: dict[str, dict[str, Any]] = {
     "side by side": {"positions": "side by side"},
     "side by side, projected": {"positions": "projected"},
 }
-PASSING = {"dropout": 0.0, "attention": "passing", "feed_forward": "passing"}
+NO_WARM_UP = {"norm_position": "pre", "warmup_share": 0.0}
 STARTS: dict[str, dict[str, Any]] = {
     "usual start": {"dropout": 0.0},
     "passing start": PASSING,
@@ -98,31 +33,12 @@ STARTS: dict[str, dict[str, Any]] = {
 }
 
 
-def register_parts() -> None:
-    register("attention", "q=k", partial(sharing, "w_q", "w_k"))
-    register("attention", "k=v", partial(sharing, "w_k", "w_v"))
-    register("attention", "passing", passing_attention)
-    register("feed_forward", "passing", passing_feed_forward)
-    register("positions", "side by side", SideBySide)
-    register("positions", "projected", Projected)
-    for name, base in BASES.items():
-        register("positions", name, partial(OtherBase, base))
-
-
 def rerun(name: str, changes: dict[str, Any], quick: bool) -> dict[str, Any]:
     """A row of the table with further changes, at the rate that the table chose for it."""
     row = load_results("variations")["results"]["rows"][name]
     settings, rate = BASE | row["changes"] | changes, row["rate"]
-    runs = [
-        cached(
-            "more_variations",
-            [seed, rate, settings],
-            partial(trial, settings, quick, seed, rate, 1.0),
-            quick=quick,
-        )
-        for seed in SEEDS[: 1 if quick else None]
-    ]
-    return {"rate": rate, **by_score(runs)}
+    run = partial(trial, settings, quick)
+    return {"rate": rate, **at_rate("more_variations", settings, run, rate, quick=quick)}
 
 
 def main() -> None:
@@ -130,6 +46,7 @@ def main() -> None:
     register_parts()
     results = {
         "rows": {name: {"changes": row} | study(name, row, quick) for name, row in ROWS.items()},
+        "pre_norm_without_warm_up": study("pre-norm, no warm-up", NO_WARM_UP, quick),
         "no_residuals": {name: rerun("no residuals", row, quick) for name, row in STARTS.items()},
         "long_steps": LONG_STEPS,
         "long_rows": {name: rerun(name, {"steps": LONG_STEPS}, quick) for name in LONG_ROWS},

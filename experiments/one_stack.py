@@ -1,6 +1,7 @@
 """One causal stack against an encoder and a decoder, at equal parameters and updates.
 
-Both see the same batches, and are scored on the same tokens: the target's.
+Both see the same batches, and are scored on the same tokens: the target's. Each has its
+learning rate from runs of full length. About ten minutes on one core. Resumes if stopped.
 """
 
 import random
@@ -10,9 +11,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from experiments.contest import SEEDS
+from experiments.contest import contest
 from experiments.pronouncing import Words, words
-from experiments.record import argument_parser, by_score, cached, write_results
+from experiments.record import argument_parser, write_results
 from transformer import (
     END,
     PAD,
@@ -37,7 +38,7 @@ KINDS: dict[str, dict[str, Any]] = {
     "one stack": {"n_layers": 2, "d_ff": 144},
 }
 STEPS = {"reverse": 1500, "pronounce": 2500}
-RATE = 0.005  # for both, and not searched for
+RATES = (0.0025, 0.005, 0.01, 0.02)
 TOKENS, SCORED = 256, 500  # a side of a batch; sources whose outputs are scored
 
 
@@ -79,7 +80,9 @@ def share_right(model: nn.Module, given: Words) -> float:
     return round(100 * right / len(sources), 1)
 
 
-def trial(task: str, kind: str, seed: int, quick: bool) -> dict[str, Any]:
+def trial(
+    task: str, kind: str, quick: bool, seed: int, rate: float, _share: float
+) -> dict[str, Any]:
     given = data(task, quick)
     torch.manual_seed(seed)
     config = Config(len(given.vocabulary), **(SHAPE | KINDS[kind]))
@@ -88,7 +91,7 @@ def trial(task: str, kind: str, seed: int, quick: bool) -> dict[str, Any]:
         model.embeddings.target = model.embeddings.source
     steps = 2 if quick else STEPS[task]
     recipe = TrainConfig(
-        steps, peak_rate=RATE, warmup_share=0.15, decay="linear", smoothing=0, clip_norm=1.0
+        steps, peak_rate=rate, warmup_share=0.15, decay="linear", smoothing=0, clip_norm=1.0
     )
     for _ in train(model, batches(task, seed, quick), recipe):
         pass
@@ -108,16 +111,14 @@ def batches(task: str, seed: int, quick: bool) -> Batches:
 def main() -> None:
     quick = argument_parser(__doc__).parse_args().quick
 
-    def run(task: str, kind: str, seed: int) -> dict[str, Any]:
-        key = [task, kind, seed, STEPS[task], KINDS[kind], SHAPE, RATE, TOKENS, SCORED]
-        return cached("one_stack", key, partial(trial, task, kind, seed, quick), quick=quick)
+    def study(task: str, kind: str) -> dict[str, Any]:
+        key = [task, kind, STEPS[task], KINDS[kind], SHAPE, TOKENS, SCORED]
+        run = partial(trial, task, kind, quick)
+        return contest("one_stack", key, run, RATES, search_share=1.0, quick=quick)
 
-    results: dict[str, Any] = {"shape": SHAPE, "kinds": KINDS, "steps": STEPS, "rate": RATE}
+    results: dict[str, Any] = {"shape": SHAPE, "kinds": KINDS, "steps": STEPS, "rates": RATES}
     for task in STEPS:
-        results[task] = {
-            kind: by_score([run(task, kind, seed) for seed in (SEEDS[:1] if quick else SEEDS)])
-            for kind in KINDS
-        }
+        results[task] = {kind: study(task, kind) for kind in KINDS}
     write_results("one_stack", "python -m experiments.one_stack", results, quick=quick)
 
 

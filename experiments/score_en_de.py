@@ -1,12 +1,12 @@
 """Score the bundled English-German model: beam sizes and BLEU conventions on the validation split,
 and the one final figure on the test split, with the settings that `translate` has by default."""
 
-import random
 import re
 from typing import Any
 
 from sacrebleu.metrics import BLEU
 
+from experiments import bootstrap
 from experiments.record import argument_parser, write_results
 from transformer import Translator, evaluate, load_task
 from transformer.data.metrics import moses_tokenize, tokenized_bleu
@@ -38,20 +38,6 @@ def conventions(
     }
 
 
-def interval(outputs: list[str], references: list[str], draws: int) -> list[float]:
-    """The middle 95% of the tokenised BLEU over test sets redrawn from this one."""
-    metric, generator = BLEU(tokenize="none", force=True), random.Random(0)
-    pairs = zip(moses_tokenize(outputs), moses_tokenize(references), strict=True)
-    each = [metric.corpus_score([output], [[reference]]) for output, reference in pairs]
-    rows = [(s.sys_len, s.ref_len, *s.counts, *s.totals) for s in each]
-    scores = []
-    for _ in range(draws):
-        sums = [sum(column) for column in zip(*generator.choices(rows, k=len(rows)), strict=True)]
-        scores.append(BLEU.compute_bleu(sums[2:6], sums[6:], sums[0], sums[1]).score)
-    scores.sort()
-    return [round(scores[int(share * draws)], 2) for share in (0.025, 0.975)]
-
-
 def main() -> None:
     quick = argument_parser(__doc__).parse_args().quick
     task, translator = load_task("multi30k"), Translator.pretrained("en-de")
@@ -61,12 +47,13 @@ def main() -> None:
     sources, references = map(list, zip(*validation, strict=True))
     outputs = {size: translator.translate(sources, size) for size in BEAM_SIZES}
     final = translator.translate([source for source, _ in test])
+    counts = bootstrap.counts(final, [reference for _, reference in test])
     results = {
         "validation": evaluate(lambda _: outputs[4], validation, task.measure),
         "bleu_by_beam": {size: tokenized_bleu(out, references) for size, out in outputs.items()},
         "conventions": conventions(translator, outputs[4], references),
         "test": evaluate(lambda _: final, test, task.measure),
-        "test_interval": interval(final, [reference for _, reference in test], 1000),
+        "test_interval": bootstrap.middle(bootstrap.redrawn(counts)),
     }
     command = "python -m experiments.score_en_de"
     write_results(

@@ -77,20 +77,19 @@ def main() -> None:
     quick = argument_parser(__doc__).parse_args().quick
     settings = {"nouns": NOUNS, "d_model": D_MODEL, "d_hidden": D_HIDDEN, "batch": BATCH}
     steps = 2 if quick else STEPS
+
+    def kept(*piece: Any) -> dict[str, Any]:
+        return cached("two_lookups", [piece, settings], partial(run, *piece), quick=quick)
+
     rows = []
     for n_heads, hidden in CONTENDERS:
         for rate in RATES:
-            pieces = [(n_heads, hidden, rate, seed, steps) for seed in SEEDS]
-            runs = [
-                cached("two_lookups", [piece, settings], partial(run, *piece), quick=quick)
-                for piece in pieces
-            ]
-            scores = by_score(runs)
+            scores = by_score([kept(n_heads, hidden, rate, seed, steps) for seed in SEEDS])
             rows.append({"heads": n_heads, "hidden": hidden, "rate": rate} | scores)
     seeds = MORE_SEEDS[: 1 if quick else None]
     more_seeds = {
         start: {
-            heads: [run(heads, False, RATES[-1], seed, steps, even)["both"] for seed in seeds]
+            heads: [kept(heads, False, RATES[-1], seed, steps, even)["both"] for seed in seeds]
             for heads in (1, 2)
         }
         for start, even in (("usual", False), ("even", True))

@@ -1,7 +1,7 @@
 """The study of `longer`, with more care: is a scheme right at positions that training never had?
 
 Runs are four times as long, five rates are tried at full length, and only the positions beyond
-the training lengths are scored. About 25 minutes on one core. Resumes if stopped.
+the training lengths are scored. About 45 minutes on one core. Resumes if stopped.
 """
 
 from functools import partial
@@ -10,11 +10,11 @@ from typing import Any
 import torch
 
 from experiments import longer
-from experiments.contest import contest
+from experiments.contest import SEARCH_SEED, contest, once
 from experiments.record import argument_parser, write_results
+from transformer.model.registry import POSITIONS
 
 STEPS, RATES = 4 * longer.STEPS, (0.001, 0.003, 0.007, 0.015, 0.03)
-SCHEMES = ("sinusoidal", "learned", "transformer_xl", "rope")  # the best at either task
 SEEN = longer.TRAINED[-1]
 LENGTHS = [length for length in longer.TESTED if length > SEEN]
 
@@ -38,9 +38,12 @@ def main() -> None:
 
     def study(task: str, scheme: str) -> dict[str, Any]:
         key, run = [task, scheme, steps, longer.MODEL], partial(trial, scheme, task, steps)
-        return contest("unseen_positions", key, run, RATES, search_share=1.0, quick=quick)
+        found = contest("unseen_positions", key, run, RATES, search_share=1.0, quick=quick)
+        # Rates often tie on the training lengths, so the other rates' reach is worth a look.
+        search = partial(once, "unseen_positions", key, run, SEARCH_SEED, share=1.0, quick=quick)
+        return found | {"unseen_by_rate": [search(rate)["unseen"] for rate in RATES]}
 
-    tasks = {task: {scheme: study(task, scheme) for scheme in SCHEMES} for task in longer.TASKS}
+    tasks = {task: {scheme: study(task, scheme) for scheme in POSITIONS} for task in longer.TASKS}
     results = {"steps": steps, "lengths": LENGTHS, "rates": RATES, "tasks": tasks}
     command = "python -m experiments.unseen_positions"
     write_results("unseen_positions", command, results, quick=quick)

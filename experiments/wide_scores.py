@@ -4,11 +4,10 @@ Each gets its rate from runs of full length with a seed of their own. About 45 m
 core. Resumes if stopped.
 """
 
-import math
 from functools import partial
 from typing import Any
 
-from experiments.contest import SEARCH_SEED
+from experiments.contest import SEARCH_SEED, best_rate
 from experiments.record import argument_parser, write_results
 from experiments.scores import SCORES
 from experiments.toy_runs import over_seeds
@@ -20,7 +19,7 @@ SETTINGS: dict[str, Any] = {"n_heads": 1, "steps": 3000, "warmup": 400}
 def row(score: str, d_k: int, quick: bool) -> dict[str, Any]:
     run = partial(over_seeds, "wide_scores", "sort", quick=quick, score=score, d_k=d_k, **SETTINGS)
     losses = {rate: run(seeds=[SEARCH_SEED], peak_rate=rate)["loss"][0] for rate in RATES}
-    rate = min(losses, key=lambda rate: math.inf if losses[rate] is None else losses[rate])
+    rate = best_rate(losses)
     found = {"score": score, "d_k": d_k, "rate": rate, "search": list(losses.values())}
     return found | run(seeds=SEEDS, peak_rate=rate)
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from experiments.benchmark.measuring import interleave, peak_megabytes, spread
-from experiments.layer_types.layers import LAYERS
+from experiments.layer_types.layers import LAYERS, Gateless
 
 TOKENS = 2048  # in every batch, so a longer sequence has fewer batch mates
 LENGTHS = (16, 32, 64, 128, 256, 512, 1024, 2048)
@@ -25,6 +25,7 @@ def measure(d: int, n: int, rounds: int) -> dict[str, Any]:
     torch.manual_seed(0)
     x = torch.randn(TOKENS // n, n, d, requires_grad=True)
     steps = {name: partial(step, make(d, 1), x) for name, make in LAYERS.items()}
+    steps["gateless"] = partial(step, Gateless(d), x)
     seconds = interleave(steps, rounds)
     return {
         name: {
@@ -32,5 +33,5 @@ def measure(d: int, n: int, rounds: int) -> dict[str, Any]:
             "ratio": spread(seconds[name] / seconds["recurrent"]),
             "megabytes": peak_megabytes(steps[name]),
         }
-        for name in LAYERS
+        for name in steps
     }

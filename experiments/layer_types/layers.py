@@ -53,6 +53,17 @@ class Recurrent(nn.Module):
         return self.lstm(x)[0]
 
 
+class Gateless(nn.Module):
+    """PyTorch's plain recurrent layer: a tanh of the token and the last state."""
+
+    def __init__(self, d: int) -> None:
+        super().__init__()
+        self.rnn = nn.RNN(d, d, batch_first=True)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.rnn(x)[0]
+
+
 class Convolution(nn.Module):
     """A kernel of `KERNEL` taps, `dilation` positions apart, centred on each token."""
 

@@ -14,14 +14,21 @@ from experiments import record
 
 KEYS = ["command", "hardware", "versions", "results"]
 SHARED_CODE = {"__init__", "contest", "pronouncing", "record", "small_tasks", "toy_runs"}
-SHARED_CODE |= {"everyday_pairs", "published_peer"}
+SHARED_CODE |= {"bootstrap", "captions", "everyday_pairs", "other_parts", "published_peer"}
 LEFT_OUT = {
     "bert_heads": "it downloads 700 MB",
     "gpt": "it needs a download; tests/pipeline/test_published.py makes its quick run",
     "playground": "it needs Chromium; tests/playground/test_page.py makes its quick run",
     "t5": "it needs a download; tests/test_t5.py makes its quick run",
 }
-NEED_MULTI30K = {"aligners", "heads", "score_en_de", "train_en_de"}
+NEED_MULTI30K = {
+    "aligners",
+    "averaging",
+    "heads",
+    "rival_translators",
+    "score_en_de",
+    "train_en_de",
+}
 EXPERIMENTS = {path.stem for path in Path(record.__file__).parent.glob("*.py")} - SHARED_CODE
 PACKAGES = {"layer_types"}  # the benchmark has tests of its own
 RESULTS = sorted((record.ROOT / "book" / "results").iterdir())

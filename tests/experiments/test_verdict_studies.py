@@ -2,9 +2,11 @@
 
 import pytest
 import torch
+import torch.nn.functional as F
 
-from experiments import far_recall, more_variations
-from transformer import Config, sinusoidal_encoding
+from experiments import bootstrap, far_recall, other_parts, rival_translators
+from transformer import PAD, Config, sinusoidal_encoding
+from transformer.data.metrics import tokenized_bleu
 
 CONFIG = Config(vocab_size=10, d_model=16, n_heads=4, d_ff=64)
 
@@ -33,14 +35,41 @@ def test_every_rival_can_reach_the_first_token(kind, distance, pairs):
 def test_the_passing_start_gives_a_lone_token_back():
     torch.manual_seed(0)
     x = torch.randn(3, 1, 16)
-    for build in more_variations.passing_attention, more_variations.passing_feed_forward:
+    for build in other_parts.passing_attention, other_parts.passing_feed_forward:
         torch.testing.assert_close(build(CONFIG)(x), x)
 
 
 def test_another_base_is_the_papers_encoding_at_10000_only():
     def encoding(base):
-        positions = more_variations.OtherBase(base, CONFIG, False)
+        positions = other_parts.OtherBase(base, CONFIG, False)
         return positions.add(torch.zeros(1, 7, 16), torch.arange(7))[0]
 
     torch.testing.assert_close(encoding(10_000), sinusoidal_encoding(7, 16))
     assert not torch.allclose(encoding(10), sinusoidal_encoding(7, 16), atol=0.1)
+
+
+@pytest.mark.parametrize("kind", rival_translators.MODELS)
+def test_a_rival_translator_sees_neither_the_future_nor_the_padding(kind):
+    torch.manual_seed(0)
+    model = rival_translators.MODELS[kind](20).double().eval()
+    source, target = torch.randint(4, 20, (2, 6)), torch.randint(4, 20, (2, 7))
+    logits = model(source, target)
+    torch.testing.assert_close(model(source, target[:, :3]), logits[:, :3])
+    torch.testing.assert_close(model(F.pad(source, (0, 3), value=PAD), target), logits)
+    torch.testing.assert_close(model(source[1:], target[1:]), logits[1:])
+    assert not torch.allclose(model(source.flip(1), target), logits, atol=1e-4)
+
+
+def test_the_bootstraps_counts_add_up_to_the_packages_bleu():
+    outputs = ["Ein Hund läuft über die Wiese.", "Zwei Männer sitzen auf einer Bank.", "Ein Kind."]
+    references = [
+        "Ein Hund rennt über die Wiese.",
+        "Zwei Männer sitzen auf der Bank.",
+        "Ein Kind lacht.",
+    ]
+    rows = bootstrap.counts(outputs, references)
+    assert bootstrap.score(rows) == pytest.approx(tokenized_bleu(outputs, references))
+    first, second = bootstrap.redrawn(rows, 200), bootstrap.redrawn(rows, 200)
+    assert (first == second).all()  # the same sentences each time, or gains would not be paired
+    low, high = bootstrap.middle(first)
+    assert low < bootstrap.score(rows) < high
