@@ -19,7 +19,7 @@ from transformer.training.averaging import Average
 
 # The bundled caption model's shape.
 SHAPE: dict[str, Any] = {"d_model": 128, "n_heads": 4, "n_layers": 4, "d_ff": 256, "dropout": 0.2}
-STEPS, BATCH_TOKENS, PEAK_RATE, SEEDS = 5400, 4096, 0.003, range(5)
+STEPS, BATCH_TOKENS, PEAK_RATE, SEEDS = 5400, 2048, 0.003, range(1)
 CHECKPOINTS, APART = 5, STEPS // 72
 # What is gained: the better name, and what it is held against.
 GAINS = {
