@@ -21,7 +21,7 @@ NOUNS, D_MODEL, D_HIDDEN, BATCH, STEPS = 8, 32, 64, 64, 400
 ROLES = torch.tensor([0, 1, 2, 2, 2, 2])
 CONTENDERS = ((1, False), (2, False), (4, False), (1, True))  # heads; a hidden layer after them?
 RATES = (0.003, 0.01)
-MORE_SEEDS = range(100, 120)
+MORE_SEEDS, HURRIED_STEPS = range(100, 120), 100
 
 
 class Probe(nn.Module):
@@ -49,14 +49,17 @@ def sentences(count: int, generator: torch.Generator | None = None) -> Tensor:
 
 
 def run(
-    n_heads: int, hidden: bool, rate: float, seed: int, steps: int, even: bool = False
+    n_heads: int, hidden: bool, rate: float, seed: int, steps: int, start: str = "usual"
 ) -> dict[str, Any]:
-    """With `even`, the query starts small and gives every word the same weight."""
+    """An "even" start gives every word the same weight. A "strong" one has larger values too."""
     torch.manual_seed(seed)
     probe = Probe(n_heads, hidden)
-    if even:
+    if start != "usual":
         nn.init.zeros_(probe.attention.w_q.weight)
         probe.verb.data *= D_MODEL**-0.5
+    if start == "strong":
+        for layer in probe.attention.w_v, probe.attention.w_o, probe.classify[-1]:
+            nn.init.xavier_uniform_(layer.get_parameter("weight"))
     optimizer = torch.optim.Adam(probe.parameters(), rate, fused=True)
     for step in range(steps):
         optimizer.param_groups[0]["lr"] = rate * (1 - step / steps)
@@ -87,14 +90,16 @@ def main() -> None:
             scores = by_score([kept(n_heads, hidden, rate, seed, steps) for seed in SEEDS])
             rows.append({"heads": n_heads, "hidden": hidden, "rate": rate} | scores)
     seeds = MORE_SEEDS[: 1 if quick else None]
-    more_seeds = {
-        start: {
-            heads: [kept(heads, False, RATES[-1], seed, steps, even)["both"] for seed in seeds]
+
+    def both(start: str, steps: int) -> dict[int, list[float]]:
+        return {
+            heads: [kept(heads, False, RATES[-1], seed, steps, start)["both"] for seed in seeds]
             for heads in (1, 2)
         }
-        for start, even in (("usual", False), ("even", True))
-    }
+
+    more_seeds = {start: both(start, steps) for start in ("usual", "even", "strong")}
     results = {"settings": settings | {"steps": steps}, "runs": rows, "more_seeds": more_seeds}
+    results["hurried"] = {"steps": HURRIED_STEPS, "both": both("strong", min(steps, HURRIED_STEPS))}
     write_results("two_lookups", "python -m experiments.two_lookups", results, quick=quick)
 
 

@@ -21,14 +21,7 @@ LEFT_OUT = {
     "playground": "it needs Chromium; tests/playground/test_page.py makes its quick run",
     "t5": "it needs a download; tests/test_t5.py makes its quick run",
 }
-NEED_MULTI30K = {
-    "aligners",
-    "averaging",
-    "heads",
-    "rival_translators",
-    "score_en_de",
-    "train_en_de",
-}
+NEED_MULTI30K = {"aligners", "averaging", "heads", "score_en_de", "train_en_de"}
 EXPERIMENTS = {path.stem for path in Path(record.__file__).parent.glob("*.py")} - SHARED_CODE
 PACKAGES = {"layer_types"}  # the benchmark has tests of its own
 RESULTS = sorted((record.ROOT / "book" / "results").iterdir())

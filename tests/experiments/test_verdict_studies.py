@@ -2,10 +2,9 @@
 
 import pytest
 import torch
-import torch.nn.functional as F
 
-from experiments import bootstrap, far_recall, other_parts, rival_translators
-from transformer import PAD, Config, sinusoidal_encoding
+from experiments import bootstrap, far_recall, other_parts
+from transformer import Config, sinusoidal_encoding
 from transformer.data.metrics import tokenized_bleu
 
 CONFIG = Config(vocab_size=10, d_model=16, n_heads=4, d_ff=64)
@@ -46,18 +45,6 @@ def test_another_base_is_the_papers_encoding_at_10000_only():
 
     torch.testing.assert_close(encoding(10_000), sinusoidal_encoding(7, 16))
     assert not torch.allclose(encoding(10), sinusoidal_encoding(7, 16), atol=0.1)
-
-
-@pytest.mark.parametrize("kind", rival_translators.MODELS)
-def test_a_rival_translator_sees_neither_the_future_nor_the_padding(kind):
-    torch.manual_seed(0)
-    model = rival_translators.MODELS[kind](20).double().eval()
-    source, target = torch.randint(4, 20, (2, 6)), torch.randint(4, 20, (2, 7))
-    logits = model(source, target)
-    torch.testing.assert_close(model(source, target[:, :3]), logits[:, :3])
-    torch.testing.assert_close(model(F.pad(source, (0, 3), value=PAD), target), logits)
-    torch.testing.assert_close(model(source[1:], target[1:]), logits[1:])
-    assert not torch.allclose(model(source.flip(1), target), logits, atol=1e-4)
 
 
 def test_the_bootstraps_counts_add_up_to_the_packages_bleu():
