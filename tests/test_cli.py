@@ -329,7 +329,8 @@ def test_a_recipe_gives_the_settings_and_an_option_overrides_it(run):
 def test_bfloat16_is_advised_unless_a_recipe_chose_the_precision(run, recipe, advised, monkeypatch):
     monkeypatch.setattr("transformer.cli.train.bfloat16_pays", lambda device: True)
     Path("mine.toml").write_text(recipe, encoding="utf-8")
-    status, _, messages = run("train --pairs pairs.tsv --out x --recipe mine.toml --steps 1")
+    command = "train --pairs pairs.tsv --out x --recipe mine.toml --steps 1 --device cpu"
+    status, _, messages = run(command)
     assert status == 0 and ("--precision bfloat16" in messages) == advised
 
 

@@ -137,7 +137,7 @@ def test_a_run_that_diverges_leaves_a_model_that_loads(tmp_path):
 
 
 def same_weights(one, other):
-    return all(map(torch.equal, one.model.parameters(), other.model.parameters()))
+    return all(map(torch.equal, one.model.cpu().parameters(), other.model.cpu().parameters()))
 
 
 FRAME = pd.DataFrame(PAIRS, columns=["source", "target"])
