@@ -65,7 +65,7 @@ def data(task: str, quick: bool) -> Words:
     return Words(toy.train[:most], toy.validation[:most], toy.test[:most], vocabulary)
 
 
-def share_right(model: nn.Module, given: Words) -> float:
+def share_right(model: nn.Module, given: Words, max_length: int = 20) -> float:
     """The percentage of held-out sources whose greedy output is a right one."""
     answers: dict[str, set[str]] = {}
     for source, target in given.scored:
@@ -74,7 +74,7 @@ def share_right(model: nn.Module, given: Words) -> float:
     rows = [[*given.vocabulary.encode(source), END] for source in sources]
     if isinstance(model, Prompted):
         model, rows = model.model, [[*row, START] for row in rows]
-    found = greedy_decode(model, pad(rows), max_length=20)
+    found = greedy_decode(model, pad(rows), max_length=max_length)
     outputs = (given.vocabulary.decode(h.tokens) for h in found)
     right = sum(text in answers[source] for text, source in zip(outputs, sources, strict=True))
     return round(100 * right / len(sources), 1)
@@ -83,21 +83,32 @@ def share_right(model: nn.Module, given: Words) -> float:
 def trial(
     task: str, kind: str, quick: bool, seed: int, rate: float, _share: float
 ) -> dict[str, Any]:
-    given = data(task, quick)
+    steps = 2 if quick else STEPS[task]
+    return train_and_score(kind, data(task, quick), batches(task, seed, quick), steps, seed, rate)
+
+
+def train_and_score(
+    kind: str,
+    given: Words,
+    lessons: Batches,
+    steps: int,
+    seed: int,
+    rate: float,
+    max_length: int = 20,
+) -> dict[str, Any]:
     torch.manual_seed(seed)
     config = Config(len(given.vocabulary), **(SHAPE | KINDS[kind]))
     model = Prompted(config) if kind == "one stack" else Transformer(config)
     if isinstance(model, Transformer):  # one table to read with, as the one stack has
         model.embeddings.target = model.embeddings.source
-    steps = 2 if quick else STEPS[task]
     recipe = TrainConfig(
         steps, peak_rate=rate, warmup_share=0.15, decay="linear", smoothing=0, clip_norm=1.0
     )
-    for _ in train(model, batches(task, seed, quick), recipe):
+    for _ in train(model, lessons, recipe):
         pass
     return {
         "loss": cross_entropy(model, Batches(given.search, given.vocabulary).epoch()),
-        "right": share_right(model, given),
+        "right": share_right(model, given, max_length),
         "parameters": sum(p.numel() for p in model.parameters()),
     }
 

@@ -1,0 +1,47 @@
+"""Rows B of Table 3 on `pronounce`: does a richer score win back what narrow keys lose?
+
+The treatment is that of `experiments.variations`. About 25 minutes on one core. Resumes if stopped.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from experiments.record import argument_parser, write_results
+from experiments.variations import study
+from transformer import register
+from transformer.model.scores import scaled_dot
+
+HIDDEN = 16
+ROWS = {"dot plus network": "dot plus network", "dot product": "scaled_dot", "additive": "additive"}
+
+
+class DotPlusNetwork(nn.Module):
+    """The scaled dot product, plus a hidden layer's opinion of each query and key.
+
+    That opinion starts at zero, so this score can do all that the dot product can, and more.
+    """
+
+    def __init__(self, n_heads: int, d_k: int) -> None:
+        super().__init__()
+        self.dot = scaled_dot(d_k)
+        self.w_q = nn.Parameter(torch.randn(n_heads, d_k, HIDDEN) * d_k**-0.5)
+        self.w_k = nn.Parameter(torch.randn(n_heads, d_k, HIDDEN) * d_k**-0.5)
+        self.bias = nn.Parameter(torch.zeros(n_heads, 1, HIDDEN))
+        self.v = nn.Parameter(torch.zeros(n_heads, HIDDEN))
+
+    def forward(self, query: Tensor, key: Tensor) -> Tensor:
+        asked, offered = query @ self.w_q + self.bias, key @ self.w_k
+        hidden = torch.relu(asked.unsqueeze(-2) + offered.unsqueeze(-3))  # (B, H, T, S, HIDDEN)
+        return self.dot(query, key) + torch.einsum("bhtsd,hd->bhts", hidden, self.v)
+
+
+def main() -> None:
+    quick = argument_parser(__doc__).parse_args().quick
+    register("score", "dot plus network", DotPlusNetwork)
+    rows = {name: study(name, {"d_k": 4, "score": score}, quick) for name, score in ROWS.items()}
+    results = {"hidden": HIDDEN, "rows": rows}
+    write_results("richer_scores", "python -m experiments.richer_scores", results, quick=quick)
+
+
+if __name__ == "__main__":
+    main()
