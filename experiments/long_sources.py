@@ -1,6 +1,6 @@
 """The two designs of `experiments.one_stack`, reversing longer strings of digits.
 
-Each design's learning rate comes from the first row's search. About 35 minutes on one core.
+Each design's learning rate comes from the first row's search. About half an hour on one core.
 Resumes if stopped.
 """
 

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from experiments import bootstrap, far_recall, other_parts
+from experiments import bootstrap, far_recall, long_sources, other_parts, richer_scores
 from transformer import Config, sinusoidal_encoding
 from transformer.data.metrics import tokenized_bleu
 
@@ -60,3 +60,22 @@ def test_the_bootstraps_counts_add_up_to_the_packages_bleu():
     assert (first == second).all()  # the same sentences each time, or gains would not be paired
     low, high = bootstrap.middle(first)
     assert low < bootstrap.score(rows) < high
+
+
+def test_the_richer_score_starts_as_the_dot_product_and_follows_its_formula():
+    torch.manual_seed(0)
+    score = richer_scores.DotPlusNetwork(n_heads=2, d_k=4)
+    query, key = torch.randn(1, 2, 3, 4), torch.randn(1, 2, 5, 4)
+    torch.testing.assert_close(score(query, key), query @ key.mT / 2)
+    score.v.data.normal_(), score.bias.data.normal_()
+    q, k = query[0, 1, 2], key[0, 1, 4]
+    opinion = score.v[1] @ (q @ score.w_q[1] + k @ score.w_k[1] + score.bias[1, 0]).relu()
+    torch.testing.assert_close(score(query, key)[0, 1, 2, 4], q @ k / 2 + opinion)
+
+
+def test_the_long_strings_are_reversed_and_none_is_in_two_parts():
+    train, search, scored, _ = long_sources.strings(40, quick=False)
+    pairs = train + search + scored
+    assert len(set(pairs)) == len(pairs)
+    assert all(target == source[::-1] for source, target in pairs)
+    assert {len(source) for source, _ in scored} == set(range(20, 41))
