@@ -1,6 +1,6 @@
 """Rows B of Table 3 on `pronounce`: does a richer score win back what narrow keys lose?
 
-The treatment is that of `experiments.variations`. About 25 minutes on one core. Resumes if stopped.
+The treatment is that of `experiments.variations`. About 20 minutes on one core. Resumes if stopped.
 """
 
 import torch
