@@ -44,10 +44,16 @@ def best_rate(losses: dict[float, float | None]) -> float:
 
 
 def at_rate(
-    study: str, key: Any, trial: Trial, rate: float, *, quick: bool = False
+    study: str,
+    key: Any,
+    trial: Trial,
+    rate: float,
+    *,
+    seeds: Sequence[int] = SEEDS,
+    quick: bool = False,
 ) -> dict[str, list[Any]]:
     """Each seed's full run, as a list for each score."""
-    seeds = SEEDS[: 1 if quick else None]
+    seeds = seeds[: 1 if quick else None]
     return by_score([once(study, key, trial, seed, rate, 1.0, quick=quick) for seed in seeds])
 
 

@@ -1,6 +1,6 @@
 """Rows B of Table 3 on `pronounce`: does a richer score win back what narrow keys lose?
 
-The treatment is that of `experiments.variations`. About 20 minutes on one core. Resumes if stopped.
+The treatment is that of `experiments.variations`. About 25 minutes on one core. Resumes if stopped.
 """
 
 import torch
@@ -12,7 +12,12 @@ from transformer import register
 from transformer.model.scores import scaled_dot
 
 HIDDEN = 16
-ROWS = {"dot plus network": "dot plus network", "dot product": "scaled_dot", "additive": "additive"}
+ROWS = {
+    "dot plus network": {"d_k": 4, "score": "dot plus network"},
+    "dot product": {"d_k": 4, "score": "scaled_dot"},
+    "additive": {"d_k": 4, "score": "additive"},
+    "across heads": {"d_k": 4, "score": "across heads"},
+}
 
 
 class DotPlusNetwork(nn.Module):
@@ -35,10 +40,33 @@ class DotPlusNetwork(nn.Module):
         return self.dot(query, key) + torch.einsum("bhtsd,hd->bhts", hidden, self.v)
 
 
+class AcrossHeads(nn.Module):
+    """For each head, a learned matrix between all of the heads' queries and all of their keys.
+
+    It starts by picking out the head's own features, which gives the scaled dot product.
+    """
+
+    def __init__(self, n_heads: int, d_k: int) -> None:
+        super().__init__()
+        own = torch.eye(n_heads).repeat_interleave(d_k, dim=1)  # (H, H * d_k)
+        self.w = nn.Parameter(torch.diag_embed(own))
+        self.scale = d_k**-0.5
+
+    def forward(self, query: Tensor, key: Tensor) -> Tensor:
+        queries = query.transpose(1, 2).flatten(2).unsqueeze(1)  # (B, 1, T, H * d_k)
+        keys = key.transpose(1, 2).flatten(2).unsqueeze(1)
+        return queries @ self.w @ keys.mT * self.scale
+
+
+def register_scores() -> None:
+    register("score", "dot plus network", DotPlusNetwork)
+    register("score", "across heads", AcrossHeads)
+
+
 def main() -> None:
     quick = argument_parser(__doc__).parse_args().quick
-    register("score", "dot plus network", DotPlusNetwork)
-    rows = {name: study(name, {"d_k": 4, "score": score}, quick) for name, score in ROWS.items()}
+    register_scores()
+    rows = {name: study(name, changes, quick) for name, changes in ROWS.items()}
     results = {"hidden": HIDDEN, "rows": rows}
     write_results("richer_scores", "python -m experiments.richer_scores", results, quick=quick)
 

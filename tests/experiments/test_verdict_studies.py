@@ -79,3 +79,13 @@ def test_the_long_strings_are_reversed_and_none_is_in_two_parts():
     assert len(set(pairs)) == len(pairs)
     assert all(target == source[::-1] for source, target in pairs)
     assert {len(source) for source, _ in scored} == set(range(20, 41))
+
+
+def test_the_score_across_heads_starts_as_the_dot_product_and_follows_its_formula():
+    torch.manual_seed(0)
+    score = richer_scores.AcrossHeads(n_heads=2, d_k=4)
+    query, key = torch.randn(1, 2, 3, 4), torch.randn(1, 2, 5, 4)
+    torch.testing.assert_close(score(query, key), query @ key.mT / 2)
+    score.w.data.normal_()
+    q, k = torch.cat([*query[0, :, 2]]), torch.cat([*key[0, :, 4]])
+    torch.testing.assert_close(score(query, key)[0, 1, 2, 4], q @ score.w[1] @ k / 2)

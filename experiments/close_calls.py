@@ -1,0 +1,49 @@
+"""Five new seeds for the rows on `pronounce` that three seeds leave near the margin.
+
+Each row keeps the rate that its own study chose. About 30 minutes on one core. Resumes if stopped.
+"""
+
+from functools import partial
+from typing import Any
+
+from experiments import more_variations, richer_scores
+from experiments.contest import at_rate
+from experiments.other_parts import register_parts
+from experiments.record import argument_parser, write_results
+from experiments.variations import BASE, trial
+from transformer.show import load_results
+
+SEEDS = (3, 4, 5, 6, 7)
+
+
+def again(changes: dict[str, Any], rate: float, quick: bool) -> dict[str, Any]:
+    settings = BASE | changes
+    run = partial(trial, settings, quick)
+    return {"rate": rate, **at_rate("close_calls", settings, run, rate, seeds=SEEDS, quick=quick)}
+
+
+def positions(quick: bool) -> dict[str, Any]:
+    """Adding against concatenating. One more row tells the design's gain from its rate's."""
+    earlier = load_results("more_variations")["results"]["rows"]
+    names = ("base", "side by side", "side by side, projected")
+    rows = {n: again(more_variations.ROWS[n], earlier[n]["rate"], quick) for n in names}
+    return rows | {"base, at the same rate": again({}, earlier["side by side"]["rate"], quick)}
+
+
+def scores(quick: bool) -> dict[str, Any]:
+    """The dot product against the best of the richer scores, on narrow keys."""
+    earlier = load_results("richer_scores")["results"]["rows"]
+    names = ("dot product", "across heads")
+    return {n: again(richer_scores.ROWS[n], earlier[n]["rate"], quick) for n in names}
+
+
+def main() -> None:
+    quick = argument_parser(__doc__).parse_args().quick
+    register_parts()
+    richer_scores.register_scores()
+    results = {"seeds": SEEDS, "positions": positions(quick), "scores": scores(quick)}
+    write_results("close_calls", "python -m experiments.close_calls", results, quick=quick)
+
+
+if __name__ == "__main__":
+    main()
