@@ -7,19 +7,13 @@ from functools import partial
 from typing import Any
 
 from experiments import more_variations, richer_scores
-from experiments.contest import at_rate
 from experiments.other_parts import register_parts
 from experiments.record import argument_parser, write_results
-from experiments.variations import BASE, trial
+from experiments.variations import at_known_rate
 from transformer.show import load_results
 
 SEEDS = (3, 4, 5, 6, 7)
-
-
-def again(changes: dict[str, Any], rate: float, quick: bool) -> dict[str, Any]:
-    settings = BASE | changes
-    run = partial(trial, settings, quick)
-    return {"rate": rate, **at_rate("close_calls", settings, run, rate, seeds=SEEDS, quick=quick)}
+again = partial(at_known_rate, "close_calls", seeds=SEEDS)
 
 
 def positions(quick: bool) -> dict[str, Any]:

@@ -4,13 +4,11 @@ The treatment is that of `experiments.variations`, and the base model is run aga
 About three core-hours. Resumes if stopped.
 """
 
-from functools import partial
 from typing import Any
 
-from experiments.contest import at_rate
 from experiments.other_parts import BASES, PASSING, register_parts
 from experiments.record import argument_parser, write_results
-from experiments.variations import BASE, study, trial
+from experiments.variations import BASE, at_known_rate, study
 from transformer.show import load_results
 
 LONG_STEPS = 5 * BASE["steps"]
@@ -36,9 +34,7 @@ STARTS: dict[str, dict[str, Any]] = {
 def rerun(name: str, changes: dict[str, Any], quick: bool) -> dict[str, Any]:
     """A row of the table with further changes, at the rate that the table chose for it."""
     row = load_results("variations")["results"]["rows"][name]
-    settings, rate = BASE | row["changes"] | changes, row["rate"]
-    run = partial(trial, settings, quick)
-    return {"rate": rate, **at_rate("more_variations", settings, run, rate, quick=quick)}
+    return at_known_rate("more_variations", row["changes"] | changes, row["rate"], quick)
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from experiments.record import argument_parser, write_results
 from experiments.variations import study
 from transformer import register
+from transformer.model.multi_head import join_heads
 from transformer.model.scores import scaled_dot
 
 HIDDEN = 16
@@ -50,12 +51,12 @@ class AcrossHeads(nn.Module):
         super().__init__()
         own = torch.eye(n_heads).repeat_interleave(d_k, dim=1)  # (H, H * d_k)
         self.w = nn.Parameter(torch.diag_embed(own))
-        self.scale = d_k**-0.5
+        self.dot = scaled_dot(d_k)
 
     def forward(self, query: Tensor, key: Tensor) -> Tensor:
-        queries = query.transpose(1, 2).flatten(2).unsqueeze(1)  # (B, 1, T, H * d_k)
-        keys = key.transpose(1, 2).flatten(2).unsqueeze(1)
-        return queries @ self.w @ keys.mT * self.scale
+        queries = join_heads(query).unsqueeze(1)  # (B, 1, T, H * d_k)
+        keys = join_heads(key).unsqueeze(1)
+        return self.dot(queries @ self.w, keys)
 
 
 def register_scores() -> None:

@@ -4,6 +4,7 @@ About three core-hours, which `--workers` spreads over several cores. Resumes if
 """
 
 import math
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import fields
 from functools import partial
@@ -12,7 +13,7 @@ from typing import Any
 
 import torch
 
-from experiments.contest import contest
+from experiments.contest import SEEDS, at_rate, contest
 from experiments.pronouncing import words
 from experiments.record import argument_parser, write_results
 from transformer import (
@@ -121,6 +122,15 @@ def study(name: str, changes: dict[str, Any], quick: bool) -> dict[str, Any]:
     found = contest("variations", key, run, RATES, search_share=SEARCH_SHARE, quick=quick)
     print(f"{name}: rate {found['rate']}, phoneme error {found['phoneme_error']}", flush=True)
     return found
+
+
+def at_known_rate(
+    folder: str, changes: dict[str, Any], rate: float, quick: bool, seeds: Sequence[int] = SEEDS
+) -> dict[str, Any]:
+    """One row with no search. Finished runs are kept under runs/FOLDER/."""
+    settings = BASE | changes
+    run = partial(trial, settings, quick)
+    return {"rate": rate, **at_rate(folder, settings, run, rate, seeds=seeds, quick=quick)}
 
 
 def main() -> None:
