@@ -1,6 +1,6 @@
 """The two designs of `experiments.one_stack`, reversing longer strings of digits.
 
-Each design's learning rate comes from the first row's search. About half an hour on one core.
+Each design's learning rate comes from the first row's search. About 45 minutes on one core.
 Resumes if stopped.
 """
 
@@ -14,7 +14,7 @@ from experiments.pronouncing import Words
 from experiments.record import argument_parser, write_results
 from transformer import Batches, Vocabulary
 
-ROWS = ((40, 1500), (40, 4500), (80, 4500))  # the most digits, and the updates
+ROWS = ((40, 1500), (40, 4500), (80, 4500), (80, 13_500))  # the most digits, and the updates
 TRAINED, SEARCHED, TOKENS = 20_000, 200, 512
 
 

@@ -1,24 +1,22 @@
 """Residuals and norms, trained on sorting digits: where the norm goes, and which norm it is."""
 
-import random
 from functools import partial
 from typing import Any
 
 import torch
 
 from experiments.record import argument_parser, by_score, cached, write_results
-from experiments.toy_runs import BATCH_TOKENS, MODEL, RECIPE, SEEDS, batches, over_seeds, prepare
-from transformer import (
-    END,
-    START,
-    Batches,
-    Config,
-    TrainConfig,
-    Transformer,
-    cross_entropy,
-    pad,
-    train,
+from experiments.toy_runs import (
+    BATCH_TOKENS,
+    MODEL,
+    RECIPE,
+    SEEDS,
+    batches,
+    mixed_batches,
+    over_seeds,
+    prepare,
 )
+from transformer import Batches, Config, TrainConfig, Transformer, cross_entropy, train
 
 RATES = (0.003, 0.01)
 DEEP: dict[str, Any] = {"n_layers": 6, "n_heads": 2, "steps": 100}
@@ -32,27 +30,14 @@ WRAPPINGS: dict[str, dict[str, Any]] = {
 }
 
 
-def mixed_batches(seed: int, count: int) -> list[tuple[torch.Tensor, torch.Tensor]]:
-    """Batches of pairs drawn without regard to length, so that each has padding."""
-    task, vocabulary = prepare("sort")
-    rng = random.Random(seed)
-    size = BATCH_TOKENS // (max(len(source) for source, _ in task.train) + 1)
-    return [
-        (
-            pad([[*vocabulary.encode(source), END] for source, _ in pairs]),
-            pad([[START, *vocabulary.encode_target(target), END] for _, target in pairs]),
-        )
-        for pairs in (rng.sample(task.train, size) for _ in range(count))
-    ]
-
-
 def train_norm(seed: int, norm: str, batching: str, recipe: dict[str, Any]) -> dict[str, float]:
     """The mean loss of the last 20 updates, and the validation loss."""
     task, vocabulary = prepare("sort")
     torch.manual_seed(seed)
     model = Transformer(Config(len(vocabulary), norm=norm, **MODEL))
-    mixed = batching == "mixed"
-    data = mixed_batches(seed, recipe["steps"]) if mixed else batches("sort", BATCH_TOKENS, seed)
+    size = BATCH_TOKENS // (max(len(source) for source, _ in task.train) + 1)
+    mixed = mixed_batches(task.train, vocabulary, size, seed)
+    data = mixed if batching == "mixed" else batches("sort", BATCH_TOKENS, seed)
     last = [step.loss for step in train(model, data, TrainConfig(**recipe))][-20:]
     loss = cross_entropy(model, Batches(task.validation, vocabulary).epoch())
     return {"training_loss": round(sum(last) / len(last), 4), "loss": round(loss, 4)}

@@ -1,6 +1,7 @@
 """Train one small model on a toy task and score it: the step that most comparisons repeat."""
 
-from collections.abc import Iterable, Sequence
+import random
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from functools import cache, partial
 from typing import Any
@@ -10,6 +11,7 @@ import torch
 from experiments.record import by_score, cached
 from transformer import (
     END,
+    START,
     Batches,
     Config,
     Task,
@@ -48,6 +50,19 @@ def batches(name: str, tokens: int, seed: int) -> Batches:
     """A toy task's training batches."""
     task, vocabulary = prepare(name)
     return Batches(task.train, vocabulary, tokens, seed)
+
+
+def mixed_batches(
+    pairs: Sequence[tuple[str, str]], vocabulary: Vocabulary, size: int, seed: int
+) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+    """Endless batches of `size` pairs, drawn without regard to length, so that each has padding."""
+    rng = random.Random(seed)
+    while True:
+        drawn = rng.sample(pairs, size)
+        yield (
+            pad([[*vocabulary.encode(source), END] for source, _ in drawn]),
+            pad([[START, *vocabulary.encode_target(target), END] for _, target in drawn]),
+        )
 
 
 def fit(

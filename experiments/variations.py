@@ -16,6 +16,7 @@ import torch
 from experiments.contest import SEEDS, at_rate, contest
 from experiments.pronouncing import words
 from experiments.record import argument_parser, write_results
+from experiments.toy_runs import mixed_batches
 from transformer import (
     Batches,
     Config,
@@ -94,10 +95,13 @@ def trial(
     data, shape = words(WORDS, quick), dict(settings)
     recipe = {f.name: shape.pop(f.name) for f in fields(TrainConfig) if f.name in shape}
     recipe |= {"steps": 1 if quick else round(share * recipe["steps"]), "peak_rate": rate}
+    mixed = shape.pop("mixed_lengths", False)
     torch.manual_seed(seed)
     model = Transformer(Config(len(data.vocabulary), **shape))
     batches = Batches(data.train, data.vocabulary, BATCH_TOKENS, seed)
-    for _ in train(model, batches, TrainConfig(**recipe)):
+    size = len(data.train) // len(batches.epoch())  # as many words at a time, either way
+    lessons = mixed_batches(data.train, data.vocabulary, size, seed) if mixed else batches
+    for _ in train(model, lessons, TrainConfig(**recipe)):
         pass
 
     held_out = data.search if share < 1 else data.scored

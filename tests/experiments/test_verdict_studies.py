@@ -3,8 +3,8 @@
 import pytest
 import torch
 
-from experiments import bootstrap, far_recall, long_sources, other_parts, richer_scores
-from transformer import Config, sinusoidal_encoding
+from experiments import bootstrap, far_recall, long_sources, other_parts, richer_scores, toy_runs
+from transformer import PAD, Config, Vocabulary, sinusoidal_encoding
 from transformer.data.metrics import tokenized_bleu
 
 CONFIG = Config(vocab_size=10, d_model=16, n_heads=4, d_ff=64)
@@ -89,3 +89,14 @@ def test_the_score_across_heads_starts_as_the_dot_product_and_follows_its_formul
     score.w.data.normal_()
     q, k = torch.cat([*query[0, :, 2]]), torch.cat([*key[0, :, 4]])
     torch.testing.assert_close(score(query, key)[0, 1, 2, 4], q @ score.w[1] @ k / 2)
+
+
+def test_mixed_batches_hold_whole_pairs_of_several_lengths():
+    pairs = [("a" * n, "b" * (n + 1)) for n in range(1, 9)]
+    vocabulary = Vocabulary.learn(pairs, "chars")
+    source, target = next(toy_runs.mixed_batches(pairs, vocabulary, 5, seed=0))
+    lengths = (source != PAD).sum(dim=1) - 1
+    assert len(set(lengths.tolist())) == 5
+    for n, one, other in zip(lengths.tolist(), source.tolist(), target.tolist(), strict=True):
+        assert vocabulary.decode(one).startswith("a" * n + "</s>")
+        assert vocabulary.decode(other).startswith("<s>" + "b" * (n + 1) + "</s>")
