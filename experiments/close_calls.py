@@ -1,6 +1,6 @@
-"""Five new seeds for the rows on `pronounce` that three seeds leave near the margin.
+"""New seeds for the rows on `pronounce` that three seeds leave near the margin.
 
-Each row keeps the rate that its own study chose. About 30 minutes on one core. Resumes if stopped.
+Each row keeps the rate that its own study chose. About an hour on one core. Resumes if stopped.
 """
 
 from functools import partial
@@ -13,6 +13,7 @@ from experiments.variations import at_known_rate
 from transformer.show import load_results
 
 SEEDS = (3, 4, 5, 6, 7)
+LONG_SEEDS = SEEDS[:3]
 again = partial(at_known_rate, "close_calls", seeds=SEEDS)
 
 
@@ -25,10 +26,20 @@ def positions(quick: bool) -> dict[str, Any]:
 
 
 def scores(quick: bool) -> dict[str, Any]:
-    """The dot product against the best of the richer scores, on narrow keys."""
+    """The dot product against the score across heads, on narrow keys."""
     earlier = load_results("richer_scores")["results"]["rows"]
     names = ("dot product", "across heads")
     return {n: again(richer_scores.ROWS[n], earlier[n]["rate"], quick) for n in names}
+
+
+def long_rows(quick: bool) -> dict[str, Any]:
+    """One head and narrow keys, beside the base model, in runs five times as long."""
+    table = load_results("variations")["results"]["rows"]
+    long = {"steps": more_variations.LONG_STEPS}
+    return {
+        name: again(table[name]["changes"] | long, table[name]["rate"], quick, seeds=LONG_SEEDS)
+        for name in ("base", "1 head", "d_k 4")
+    }
 
 
 def main() -> None:
@@ -36,6 +47,7 @@ def main() -> None:
     register_parts()
     richer_scores.register_scores()
     results = {"seeds": SEEDS, "positions": positions(quick), "scores": scores(quick)}
+    results["long_rows"] = long_rows(quick)
     write_results("close_calls", "python -m experiments.close_calls", results, quick=quick)
 
 

@@ -1,11 +1,14 @@
 """The contenders of the longer studies are what the chapters say that they are."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 
 from experiments import bootstrap, far_recall, long_sources, other_parts, richer_scores, toy_runs
 from transformer import PAD, Config, Vocabulary, sinusoidal_encoding
 from transformer.data.metrics import tokenized_bleu
+from transformer.model.multi_head import multi_head
 
 CONFIG = Config(vocab_size=10, d_model=16, n_heads=4, d_ff=64)
 
@@ -100,3 +103,16 @@ def test_mixed_batches_hold_whole_pairs_of_several_lengths():
     for n, one, other in zip(lengths.tolist(), source.tolist(), target.tolist(), strict=True):
         assert vocabulary.decode(one).startswith("a" * n + "</s>")
         assert vocabulary.decode(other).startswith("<s>" + "b" * (n + 1) + "</s>")
+
+
+def test_the_score_across_heads_is_a_dot_product_with_wider_keys():
+    torch.manual_seed(0)
+    narrow = multi_head(replace(CONFIG, d_k=1))
+    score = narrow.heads.score = richer_scores.AcrossHeads(n_heads=4, d_k=1)
+    score.w.data.normal_()
+    wide = multi_head(CONFIG)
+    wide.w_v, wide.w_o = narrow.w_v, narrow.w_o
+    wide.w_q.weight.data = 2 * (score.w.mT @ narrow.w_q.weight).flatten(0, 1)  # 2 undoes the scale
+    wide.w_k.weight.data = narrow.w_k.weight.repeat(4, 1)
+    x = torch.randn(2, 5, 16)
+    torch.testing.assert_close(wide(x), narrow(x))
