@@ -22,38 +22,45 @@ ROLES = torch.tensor([0, 1, 2, 2, 2, 2])
 CONTENDERS = ((1, False), (2, False), (4, False), (1, True))  # heads; a hidden layer after them?
 RATES = (0.003, 0.01)
 MORE_SEEDS, HURRIED_STEPS = range(100, 120), 100
+MORE_NOUNS, LONG_STEPS = (64, 256), 4000
 
 
 class Probe(nn.Module):
-    """Nouns (B, 6) to logits (B, NOUNS, 2) for the subject and the object."""
+    """Nouns (B, 6) to logits (B, n_nouns, 2) for the subject and the object."""
 
-    def __init__(self, n_heads: int, hidden: bool) -> None:
+    def __init__(self, n_heads: int, hidden: bool, n_nouns: int = NOUNS) -> None:
         super().__init__()
-        self.nouns, self.roles = nn.Embedding(NOUNS, D_MODEL), nn.Embedding(3, D_MODEL)
+        self.nouns, self.roles = nn.Embedding(n_nouns, D_MODEL), nn.Embedding(3, D_MODEL)
         self.verb = nn.Parameter(torch.randn(1, 1, D_MODEL))
         self.attention = MultiHeadAttention(D_MODEL, n_heads)
         before = [nn.Linear(D_MODEL, D_HIDDEN), nn.ReLU()] if hidden else []
         self.classify = nn.Sequential(
-            *before, nn.Linear(D_HIDDEN if hidden else D_MODEL, 2 * NOUNS)
+            *before, nn.Linear(D_HIDDEN if hidden else D_MODEL, 2 * n_nouns)
         )
 
     def forward(self, nouns: Tensor) -> Tensor:
         sentence = self.nouns(nouns) + self.roles(ROLES)
         read = self.attention(self.verb.expand(len(nouns), 1, -1), sentence)
-        return self.classify(read).view(-1, NOUNS, 2)
+        return self.classify(read).view(len(nouns), -1, 2)
 
 
-def sentences(count: int, generator: torch.Generator | None = None) -> Tensor:
+def sentences(count: int, n_nouns: int, generator: torch.Generator | None = None) -> Tensor:
     """Rows of different nouns."""
-    return torch.rand(count, NOUNS, generator=generator).argsort(dim=1)[:, : len(ROLES)]
+    return torch.rand(count, n_nouns, generator=generator).argsort(dim=1)[:, : len(ROLES)]
 
 
 def run(
-    n_heads: int, hidden: bool, rate: float, seed: int, steps: int, start: str = "usual"
+    n_heads: int,
+    hidden: bool,
+    rate: float,
+    seed: int,
+    steps: int,
+    start: str = "usual",
+    n_nouns: int = NOUNS,
 ) -> dict[str, Any]:
     """An "even" start gives every word the same weight. A "strong" one has larger values too."""
     torch.manual_seed(seed)
-    probe = Probe(n_heads, hidden)
+    probe = Probe(n_heads, hidden, n_nouns)
     if start != "usual":
         nn.init.zeros_(probe.attention.w_q.weight)
         probe.verb.data *= D_MODEL**-0.5
@@ -63,13 +70,13 @@ def run(
     optimizer = torch.optim.Adam(probe.parameters(), rate, fused=True)
     for step in range(steps):
         optimizer.param_groups[0]["lr"] = rate * (1 - step / steps)
-        nouns = sentences(BATCH)
+        nouns = sentences(BATCH, n_nouns)
         optimizer.zero_grad()
         F.cross_entropy(probe(nouns), nouns[:, :2]).backward()
         optimizer.step()
 
     # A fresh draw from the same sentences: the question is what the layer can express.
-    nouns = sentences(2000, torch.Generator().manual_seed(1000))
+    nouns = sentences(2000, n_nouns, torch.Generator().manual_seed(1000))
     with torch.no_grad(), record_attention(probe) as maps:
         both = (probe(nouns).argmax(dim=1) == nouns[:, :2]).all(dim=1)
     weights = maps["attention"].mean(dim=(0, 2)).double().round(decimals=3)  # (H, 6)
@@ -100,6 +107,19 @@ def main() -> None:
     more_seeds = {start: both(start, steps) for start in ("usual", "even", "strong")}
     results = {"settings": settings | {"steps": steps}, "runs": rows, "more_seeds": more_seeds}
     results["hurried"] = {"steps": HURRIED_STEPS, "both": both("strong", min(steps, HURRIED_STEPS))}
+    long = 2 if quick else LONG_STEPS
+    results["more_nouns"] = {
+        "steps": long,
+        "both": {
+            n: {
+                heads: [
+                    kept(heads, False, RATES[-1], s, long, "strong", n)["both"] for s in seeds[:3]
+                ]
+                for heads in (1, 2)
+            }
+            for n in MORE_NOUNS
+        },
+    }
     write_results("two_lookups", "python -m experiments.two_lookups", results, quick=quick)
 
 
