@@ -1,6 +1,6 @@
 """New seeds for the rows on `pronounce` that three seeds leave near the margin.
 
-Each row keeps the rate that its own study chose. About an hour on one core. Resumes if stopped.
+Each row keeps the rate that its own study chose. About 90 minutes on one core. Resumes if stopped.
 """
 
 from functools import partial
@@ -26,19 +26,20 @@ def positions(quick: bool) -> dict[str, Any]:
 
 
 def scores(quick: bool) -> dict[str, Any]:
-    """The dot product against the score across heads, on narrow keys."""
+    """The dot product against two scores that read several heads, on narrow keys."""
     earlier = load_results("richer_scores")["results"]["rows"]
-    names = ("dot product", "across heads")
+    names = ("dot product", "across heads", "mixed scores")
     return {n: again(richer_scores.ROWS[n], earlier[n]["rate"], quick) for n in names}
 
 
 def long_rows(quick: bool) -> dict[str, Any]:
-    """One head and narrow keys, beside the base model, in runs five times as long."""
+    """One head, narrow keys and mixed scores, with the base model, in runs five times as long."""
     table = load_results("variations")["results"]["rows"]
+    table |= load_results("richer_scores")["results"]["rows"]
     long = {"steps": more_variations.LONG_STEPS}
     return {
         name: again(table[name]["changes"] | long, table[name]["rate"], quick, seeds=LONG_SEEDS)
-        for name in ("base", "1 head", "d_k 4")
+        for name in ("base", "1 head", "d_k 4", "mixed scores")
     }
 
 

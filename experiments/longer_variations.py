@@ -1,7 +1,7 @@
 """Rows on `pronounce` whose gaps in short runs may be a head start, run five times as long.
 
 Each keeps the rate that its own study chose. The long base model of `experiments.more_variations`
-is the one to compare with. About three core-hours. Resumes if stopped.
+is the one to compare with. About five core-hours. Resumes if stopped.
 """
 
 from typing import Any
@@ -22,8 +22,16 @@ ROWS = {
         "d_k 4",
         "shared projections",
         "untied embeddings",
+        "no scale",
+        "additive score",
     ),
-    "richer_scores": ("across heads",),
+    "richer_scores": (
+        "across heads",
+        "mixed scores",
+        "dot product, d_k 2",
+        "mixed scores, d_k 2",
+        "no bend, d_k 2",
+    ),
     "more_variations": ("side by side", "side by side, projected"),
 }
 
@@ -40,10 +48,13 @@ def main() -> None:
     for study, names in ROWS.items():
         earlier = load_results(study)["results"]["rows"]
         for name in names:
-            changes = richer_scores.ROWS.get(name) or earlier[name]["changes"]
-            rows[name] = long_run(changes, earlier[name]["rate"], quick)
+            rows[name] = long_run(earlier[name]["changes"], earlier[name]["rate"], quick)
     # Two rows chose a higher rate than the base did. This tells their gain from the rate's.
     rows["base, higher rate"] = long_run({}, rows["side by side"]["rate"], quick)
+    # So did the dot product on the narrowest keys, against the mixed scores.
+    narrowest = richer_scores.ROWS["dot product, d_k 2"]
+    rate = rows["mixed scores, d_k 2"]["rate"]
+    rows["dot product, d_k 2, lower rate"] = long_run(narrowest, rate, quick)
     results = {"long_steps": LONG_STEPS, "long_rows": rows}
     command = "python -m experiments.longer_variations"
     write_results("longer_variations", command, results, quick=quick)

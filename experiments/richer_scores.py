@@ -1,7 +1,9 @@
 """Rows B of Table 3 on `pronounce`: does a richer score win back what narrow keys lose?
 
-The treatment is that of `experiments.variations`. About 25 minutes on one core. Resumes if stopped.
+The treatment is that of `experiments.variations`. About 45 minutes on one core. Resumes if stopped.
 """
+
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -18,6 +20,11 @@ ROWS = {
     "dot product": {"d_k": 4, "score": "scaled_dot"},
     "additive": {"d_k": 4, "score": "additive"},
     "across heads": {"d_k": 4, "score": "across heads"},
+    "mixed scores": {"d_k": 4, "score": "mixed scores"},
+    # In a long run keys 4 wide lose so little that there is hardly anything to win back.
+    "dot product, d_k 2": {"d_k": 2, "score": "scaled_dot"},
+    "mixed scores, d_k 2": {"d_k": 2, "score": "mixed scores"},
+    "no bend, d_k 2": {"d_k": 2, "score": "mixed scores, no bend"},
 }
 
 
@@ -59,15 +66,41 @@ class AcrossHeads(nn.Module):
         return self.dot(queries @ self.w, keys)
 
 
+class MixedScores(nn.Module):
+    """Each head's scaled dot product, plus a small network of all the heads' dot products.
+
+    The network sees one query and one key at a time, and only through those products. Without
+    the `bend`, each head's score is a weighted sum of them: a dot product with wider keys.
+    """
+
+    def __init__(self, n_heads: int, d_k: int, bend: bool = True) -> None:
+        super().__init__()
+        self.dot = scaled_dot(d_k)
+        # No last bias: the softmax ignores what is added to every score alike.
+        self.mix = nn.Sequential(
+            nn.Linear(n_heads, HIDDEN),
+            nn.ReLU() if bend else nn.Identity(),
+            nn.Linear(HIDDEN, n_heads, bias=False),
+        )
+
+    def forward(self, query: Tensor, key: Tensor) -> Tensor:
+        scores = self.dot(query, key)  # (B, H, T, S)
+        return scores + self.mix(scores.movedim(1, -1)).movedim(-1, 1)
+
+
 def register_scores() -> None:
     register("score", "dot plus network", DotPlusNetwork)
     register("score", "across heads", AcrossHeads)
+    register("score", "mixed scores", MixedScores)
+    register("score", "mixed scores, no bend", partial(MixedScores, bend=False))
 
 
 def main() -> None:
     quick = argument_parser(__doc__).parse_args().quick
     register_scores()
-    rows = {name: study(name, changes, quick) for name, changes in ROWS.items()}
+    rows = {
+        name: {"changes": changes, **study(name, changes, quick)} for name, changes in ROWS.items()
+    }
     results = {"hidden": HIDDEN, "rows": rows}
     write_results("richer_scores", "python -m experiments.richer_scores", results, quick=quick)
 

@@ -4,7 +4,7 @@ About three core-hours, which `--workers` spreads over several cores. Resumes if
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import fields
 from functools import partial
@@ -12,6 +12,7 @@ from multiprocessing import get_context
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from experiments.contest import SEEDS, at_rate, contest
 from experiments.pronouncing import words
@@ -99,8 +100,10 @@ def trial(
     torch.manual_seed(seed)
     model = Transformer(Config(len(data.vocabulary), **shape))
     batches = Batches(data.train, data.vocabulary, BATCH_TOKENS, seed)
-    size = len(data.train) // len(batches.epoch())  # as many words at a time, either way
-    lessons = mixed_batches(data.train, data.vocabulary, size, seed) if mixed else batches
+    lessons: Iterable[tuple[Tensor, Tensor]] = batches
+    if mixed:
+        size = len(data.train) // len(batches.epoch())  # as many words at a time, either way
+        lessons = mixed_batches(data.train, data.vocabulary, size, seed)
     for _ in train(model, lessons, TrainConfig(**recipe)):
         pass
 

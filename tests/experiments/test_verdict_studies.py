@@ -94,6 +94,28 @@ def test_the_score_across_heads_starts_as_the_dot_product_and_follows_its_formul
     torch.testing.assert_close(score(query, key)[0, 1, 2, 4], q @ score.w[1] @ k / 2)
 
 
+def test_a_mixed_score_follows_its_formula_and_reads_no_other_query_or_key():
+    torch.manual_seed(0)
+    score = richer_scores.MixedScores(n_heads=2, d_k=4)
+    query, key = torch.randn(1, 2, 3, 4), torch.randn(1, 2, 5, 4)
+    dots = torch.stack([query[0, head, 2] @ key[0, head, 4] / 2 for head in (0, 1)])
+    first, _, second = score.mix
+    expected = dots + second.weight @ (first.weight @ dots + first.bias).relu()
+    torch.testing.assert_close(score(query, key)[0, :, 2, 4], expected)
+
+
+def test_a_mixed_score_with_no_bend_weighs_keys_as_a_wider_dot_product_does():
+    torch.manual_seed(0)
+    score = richer_scores.MixedScores(n_heads=2, d_k=4, bend=False)
+    query, key = torch.randn(1, 2, 3, 4), torch.randn(1, 2, 5, 4)
+    first, _, second = score.mix
+    shares = (torch.eye(2) + second.weight @ first.weight)[1]
+    wide_query = torch.cat([*(shares[:, None, None] * query[0])], dim=-1)
+    wide_key = torch.cat([*key[0]], dim=-1)
+    expected = (wide_query @ wide_key.T / 2).softmax(dim=-1)
+    torch.testing.assert_close(score(query, key)[0, 1].softmax(dim=-1), expected)
+
+
 def test_mixed_batches_hold_whole_pairs_of_several_lengths():
     pairs = [("a" * n, "b" * (n + 1)) for n in range(1, 9)]
     vocabulary = Vocabulary.learn(pairs, "chars")
