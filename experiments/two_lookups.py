@@ -22,7 +22,7 @@ ROLES = torch.tensor([0, 1, 2, 2, 2, 2])
 CONTENDERS = ((1, False), (2, False), (4, False), (1, True))  # heads; a hidden layer after them?
 RATES = (0.003, 0.01)
 MORE_SEEDS, HURRIED_STEPS = range(100, 120), 100
-MORE_NOUNS, LONG_STEPS = (64, 256), 4000
+MORE_NOUNS, LONG_STEPS, LONGEST_STEPS = (64, 256), 4000, 12_000
 
 
 class Probe(nn.Module):
@@ -119,6 +119,12 @@ def main() -> None:
             }
             for n in MORE_NOUNS
         },
+    }
+    longest, most = 2 if quick else LONGEST_STEPS, max(MORE_NOUNS)
+    results["one_head_for_longer"] = {
+        "steps": longest,
+        "nouns": most,
+        "both": [kept(1, False, RATES[-1], s, longest, "strong", most)["both"] for s in seeds[:3]],
     }
     write_results("two_lookups", "python -m experiments.two_lookups", results, quick=quick)
 
